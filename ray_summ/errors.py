@@ -1,0 +1,22 @@
+"""The errors that ray-summ raises on purpose."""
+
+
+class UserError(ValueError):
+    """A mistake that the user can mend. The message is one line: the cause, then the mend."""
+
+
+class RowError(UserError):
+    """One document cannot be used. `reason` is a short code under which such rows are counted."""
+
+    def __init__(self, reason: str, detail: str) -> None:
+        super().__init__(reason, detail)
+        self.reason = reason
+        self.detail = detail
+
+    def __str__(self) -> str:
+        return f"{self.reason}: {self.detail}"
+
+
+def first_line(error: BaseException) -> str:
+    """A library's message, cut to fit inside one of ours."""
+    return next(iter(str(error).strip().splitlines()), type(error).__name__)

@@ -1,0 +1,64 @@
+"""The values that pass between the layers."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from ray_summ.errors import RowError
+
+MAX_DOCUMENT_CHARACTERS = 20_000_000
+
+FinishReason = Literal["stop", "length", "cut", "error"]
+
+
+@dataclass(frozen=True, slots=True)
+class Turn:
+    """What one speaker said: `text == document.text[start:end]`. Text before any speaker has the speaker ""."""
+
+    speaker: str
+    text: str
+    start: int
+    end: int
+
+
+@dataclass(frozen=True, slots=True)
+class Document:
+    """A source text, with its turns if it is a dialogue."""
+
+    text: str
+    turns: tuple[Turn, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Record:
+    """One row of a corpus, as it was read. A row that could not be read has an `error`."""
+
+    id: int | str
+    text: str = ""
+    turns: tuple[tuple[str, str], ...] = ()  # (speaker, text), when the corpus lists turns in place of a text
+    references: tuple[str, ...] = ()
+    query: str | None = None
+    words: int | None = None
+    error: RowError | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Span:
+    """Characters of a source, and how much they matter, from 0 to 1."""
+
+    start: int
+    end: int
+    weight: float
+
+
+@dataclass(frozen=True, slots=True)
+class Summary:
+    text: str
+    words: int
+    finish_reason: FinishReason
+    read_fraction: float
+    evidence: tuple[Span, ...] = ()
+    error: str | None = None
+
+    @classmethod
+    def failed(cls, error: RowError) -> "Summary":
+        return cls(text="", words=0, finish_reason="error", read_fraction=0.0, error=str(error))
