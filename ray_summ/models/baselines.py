@@ -1,0 +1,40 @@
+"""Summaries that need no model: a few of the source's own sentences, or of a dialogue's turns."""
+
+import heapq
+from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
+
+from ray_summ.records import Document
+from ray_summ.text.sentences import iter_sentence_spans
+from ray_summ.text.words import has_words
+
+
+def lead_3(document: Document) -> list[tuple[int, int]]:
+    return list(islice(_units(document), 3))
+
+
+def longest_3(document: Document) -> list[tuple[int, int]]:
+    """The three with the most characters, longest first, as in Gliwa et al. (2019)."""
+    return heapq.nlargest(3, _units(document), key=lambda span: span[1] - span[0])
+
+
+BASELINES: dict[str, Callable[[Document], list[tuple[int, int]]]] = {"lead-3": lead_3, "longest-3": longest_3}
+
+
+def join_spans(document: Document, spans: Iterable[tuple[int, int]]) -> str:
+    """The spans' text, one a line."""
+    return "\n".join(" ".join(document.text[start:end].splitlines()) for start, end in spans)
+
+
+def _units(document: Document) -> Iterator[tuple[int, int]]:
+    spans = _named_turns(document) if document.turns else iter_sentence_spans(document.text)
+    return (span for span in spans if has_words(document.text[span[0] : span[1]]))
+
+
+def _named_turns(document: Document) -> Iterator[tuple[int, int]]:
+    previous_end = 0
+    for turn in document.turns:
+        if turn.text:
+            name_start = document.text.rfind(turn.speaker, previous_end, turn.start)
+            yield (name_start if name_start >= 0 else turn.start), turn.end
+        previous_end = turn.end
