@@ -1,0 +1,132 @@
+"""A corpus: checked when it is opened, then streamed as records."""
+
+import hashlib
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import astuple, dataclass
+from functools import cached_property, lru_cache
+from itertools import chain, count, islice
+
+from ray_summ.corpora.columns import Columns
+from ray_summ.corpora.files import DataFile
+from ray_summ.corpora.fingerprint import describe_files
+from ray_summ.corpora.formats import READERS
+from ray_summ.corpora.hub import HubDataset
+from ray_summ.corpora.listing import list_files
+from ray_summ.corpora.rows import RowLayout
+from ray_summ.corpora.splits import files_of_split, ids_of_split
+from ray_summ.corpora.table import BadRow, Row
+from ray_summ.errors import UserError
+from ray_summ.records import Record
+from ray_summ.storage import Location
+
+_ROWS_SEARCHED_FOR_NAMES = 1000
+
+Part = DataFile | HubDataset
+
+
+@dataclass(frozen=True)
+class Corpus:
+    name: str
+    columns: Columns  # as found in the first part
+    _parts: tuple[Part, ...]
+    _asked: Columns
+    _required: tuple[str, ...]
+    _split_ids: frozenset[str] | None
+
+    @classmethod
+    def open(
+        cls,
+        location: str | os.PathLike[str],
+        columns: Columns = Columns(),  # noqa: B008 (it is frozen)
+        *,
+        need_references: bool = False,
+        need_text: bool = True,
+        split: str | None = None,
+        split_file: str | None = None,
+    ) -> "Corpus":
+        """Open a file, folder, glob, cloud URI or hub dataset. Raises `UserError` if it cannot serve."""
+        name = os.fspath(location)
+        if not name.strip():
+            raise UserError("The corpus's location is empty. Give a file, a folder or a hub dataset's name.")
+        split_ids = ids_of_split(split_file, split or "train") if split_file else None
+        parts: tuple[Part, ...]
+        if isinstance(location, str) and (dataset := HubDataset.find(location, split or "train")):
+            name, parts = str(dataset), (dataset,)
+        elif split_file:
+            split_path = Location.of(split_file).path
+            parts = tuple(file for file in list_files(name) if file.location.path != split_path)
+        else:
+            parts = tuple(files_of_split(list_files(name), split, name) if split else list_files(name))
+        required = ("text",) * need_text + ("references",) * need_references
+        return cls(name, _first_columns(name, parts, columns, required), parts, columns, required, split_ids)
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def has_queries(self) -> bool:
+        return self.columns.query is not None
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Changes with the data, the split and the chosen columns, but not with the folder that holds them."""
+        files = [part for part in self._parts if isinstance(part, DataFile)]
+        data = describe_files(files) if files else self._parts
+        identity = (data, astuple(self.columns), self._split_ids and sorted(self._split_ids))
+        return hashlib.sha256(ascii(identity).encode()).hexdigest()[:32]
+
+    def records(self, limit: int | None = None) -> Iterator[Record]:
+        """Every row in order. One that cannot be read has an `error`."""
+        records = self._all_records()
+        if (ids := self._split_ids) is not None:
+            records = (record for record in records if str(record.id) in ids)
+        return islice(records, limit)
+
+    def _all_records(self) -> Iterator[Record]:
+        optional = [role for role in ("text", "references") if not (role in self._required or self._asked.named(role))]
+
+        @lru_cache(maxsize=256)
+        def layout(columns: Columns, keys: tuple[str, ...]) -> RowLayout:
+            return RowLayout(columns, keys, optional)
+
+        numbers = count()
+        for part in self._parts:
+            with _open_part(part, self._asked, self._required) as (found, rows):
+                columns = found or self._asked
+                for row in rows:
+                    if isinstance(row, BadRow):
+                        row_id = layout(columns, tuple(row.cells)).record(row.cells, next(numbers)).id
+                        yield Record(row_id, error=row.error)
+                    else:
+                        yield layout(columns, tuple(row)).record(row, next(numbers))
+
+
+def _first_columns(name: str, parts: tuple[Part, ...], asked: Columns, required: tuple[str, ...]) -> Columns:
+    cause = ""
+    for part in parts:
+        with _open_part(part, asked, required) as (columns, rows):
+            if columns is not None:
+                return columns
+            if isinstance(row := next(rows, None), BadRow):
+                cause = f" that can be read ({row.error.detail})"
+    raise UserError(f"{name} has no rows{cause}. Give a corpus with a document in each row.")
+
+
+@contextmanager
+def _open_part(part: Part, asked: Columns, required: tuple[str, ...]) -> Iterator[tuple[Columns | None, Iterator[Row]]]:
+    """A part's checked columns, or None if it has no readable row to show them, and its rows."""
+    opening = (
+        READERS[part.suffix](part, asked.may_use) if isinstance(part, DataFile) else part.open_table(asked.may_use)
+    )
+    with opening as table:
+        rows, names = table.rows, table.names
+        if names is None:
+            head = list(islice(rows, _ROWS_SEARCHED_FOR_NAMES))
+            rows = chain(head, rows)
+            names = list(dict.fromkeys(name for row in head if isinstance(row, dict) for name in row))
+        columns = asked.completed(names)
+        if names:
+            columns.check(names, required, str(part))
+        yield columns if names else None, rows

@@ -1,0 +1,23 @@
+"""One reader for each file format, chosen by the file's suffix."""
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+
+from ray_summ.corpora.files import DataFile
+from ray_summ.corpora.formats.delimited import open_delimited
+from ray_summ.corpora.formats.documents import open_document, open_story
+from ray_summ.corpora.formats.json_rows import open_json
+from ray_summ.corpora.formats.parquet import open_parquet
+from ray_summ.corpora.table import Table, Wanted
+
+READERS: dict[str, Callable[[DataFile, Wanted], AbstractContextManager[Table]]] = {
+    ".parquet": open_parquet,
+    ".jsonl": open_json,
+    ".ndjson": open_json,
+    ".json": open_json,
+    ".csv": open_delimited,
+    ".tsv": open_delimited,
+    ".txt": open_document,
+    ".md": open_document,
+    ".story": open_story,
+}
