@@ -1,0 +1,30 @@
+"""What the transformer step needs from its key-value cache. Queries arrive already scaled."""
+
+from collections.abc import Sequence
+from typing import Any, Protocol
+
+from torch import Tensor
+from torch.nn import functional as F
+
+
+class Attention(Protocol):
+    def within_source(self, projected: Tensor) -> Tensor:
+        """The encoder's self-attention: (tokens, 3, heads, depth) to (tokens, width)."""
+
+    def admit(self, source: Sequence[Tensor]) -> Any:
+        """Keep a request's keys and values, (tokens, 2, heads, depth) for each layer, and return their handle."""
+
+    def begin_step(self, handles: Sequence[Any], parents: Sequence[list[int]]) -> None: ...
+
+    def to_summary(self, layer: int, projected: Tensor) -> Tensor:
+        """The decoder's self-attention: (rows, 3, heads, depth) to (rows, width)."""
+
+    def to_source(self, layer: int, queries: Tensor) -> Tensor:
+        """Cross-attention: (rows, heads, depth) to (rows, width)."""
+
+    def release(self, handle: Any) -> None: ...
+
+
+def fused_self_attention(projected: Tensor) -> Tensor:
+    queries, keys, values = projected.permute(1, 2, 0, 3)[:, None]  # each (1, heads, tokens, depth)
+    return F.scaled_dot_product_attention(queries, keys, values, scale=1.0)[0].transpose(0, 1).flatten(1)

@@ -1,0 +1,114 @@
+"""The scheduler: requests join the running batch as soon as there is room, and leave it as soon as they finish."""
+
+import itertools
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from ray_summ.decoding.hypothesis import Result
+from ray_summ.decoding.length import Budget
+from ray_summ.decoding.search import BeamSearch
+from ray_summ.models.generator import Generator, Move, SearchSettings, Source
+
+BLOCK = 128
+
+
+@dataclass(frozen=True)
+class Request:
+    source: Source
+    settings: SearchSettings
+    budget: Budget | None
+
+
+@dataclass
+class Running:
+    state: Any
+    search: BeamSearch
+
+    def move(self) -> Move:
+        live = self.search.live
+        return Move(self.state, [h.tokens[-1] for h in live], [h.parent_row for h in live], [h.words for h in live])
+
+
+class Engine:
+    """One thread drives an engine at a time."""
+
+    def __init__(self, generator: Generator) -> None:
+        self.generator = generator
+        self.waiting: dict[int, Request] = {}
+        self.running: dict[int, Running] = {}
+        self._ids = itertools.count()
+        self._unwritable: dict[tuple[int, ...], Tensor] = {}
+
+    def __len__(self) -> int:
+        return len(self.waiting) + len(self.running)
+
+    @property
+    def has_room(self) -> bool:
+        return len(self) < self.generator.capacity
+
+    def submit(self, request: Request) -> int:
+        request_id = next(self._ids)
+        self.waiting[request_id] = request
+        return request_id
+
+    def cancel(self, request_id: int) -> None:
+        self.waiting.pop(request_id, None)
+        if running := self.running.pop(request_id, None):
+            self.generator.release(running.state)
+
+    @torch.inference_mode()
+    def step(self) -> dict[int, Result]:
+        """Advance every running request by one token, and return those that finished."""
+        self._admit()
+        if not self.running:
+            return {}
+        searches = [running.search for running in self.running.values()]
+        starts = list(itertools.accumulate((len(search.live) for search in searches), initial=0))
+        scores = self.generator.advance([running.move() for running in self.running.values()])  # (rows, vocabulary)
+        self._ban(scores, searches, starts)
+        best = top_candidates(scores, max(search.candidates_a_row for search in searches))
+        values, tokens = best[0].tolist(), best[1].tolist()
+        for search, (start, end) in zip(searches, itertools.pairwise(starts), strict=True):
+            search.advance(values[start:end], tokens[start:end])
+        finished = {key: running.search.result for key, running in self.running.items() if running.search.result}
+        for request_id in finished:
+            self.cancel(request_id)
+        return finished
+
+    def _admit(self) -> None:
+        while self.waiting and len(self.running) < self.generator.capacity:
+            request_id, request = next(iter(self.waiting.items()))
+            state = self.generator.encode(request.source, request.budget.aim if request.budget else None)
+            self.running[request_id] = Running(state, BeamSearch(request.source, request.settings, request.budget))
+            del self.waiting[request_id]
+
+    def _ban(self, scores: Tensor, searches: list[BeamSearch], starts: list[int]) -> None:
+        pairs = [(start + row, token) for s, start in zip(searches, starts, strict=False) for row, token in s.banned()]
+        if pairs:
+            rows, tokens = torch.tensor(pairs, device=scores.device).T
+            scores[rows, tokens] = float("-inf")
+        start = 0
+        for unwritable, group in itertools.groupby(searches, key=lambda search: search.settings.unwritable_tokens):
+            end = start + sum(len(search.live) for search in group)
+            if unwritable not in self._unwritable:
+                self._unwritable[unwritable] = torch.tensor(unwritable, dtype=torch.long, device=scores.device)
+            scores[start:end].index_fill_(1, self._unwritable[unwritable], float("-inf"))
+            start = end
+
+
+def top_candidates(scores: Tensor, count: int) -> tuple[Tensor, Tensor]:
+    """`scores.topk(count)`, looking only in the blocks with the highest maxima, which is several times faster."""
+    rows, vocabulary = scores.shape
+    blocks = vocabulary // BLOCK
+    if blocks <= 2 * count:
+        values, tokens = scores.topk(min(count, vocabulary))
+        return values, tokens
+    best_blocks = scores[:, : blocks * BLOCK].view(rows, blocks, BLOCK).amax(-1).topk(count).indices
+    inside = (best_blocks[:, :, None] * BLOCK + torch.arange(BLOCK, device=scores.device)).flatten(1)
+    remainder = torch.arange(blocks * BLOCK, vocabulary, device=scores.device).expand(rows, -1)
+    tokens = torch.cat([inside, remainder], dim=1)
+    values, order = scores.gather(1, tokens).topk(count)
+    return values, tokens.gather(1, order)

@@ -1,0 +1,120 @@
+"""Length control: among the places where the model itself would end a sentence, choose one that meets the budget."""
+
+import math
+from dataclasses import dataclass, replace
+
+from ray_summ.controls import Controls
+from ray_summ.decoding.hypothesis import Hypothesis, Result
+from ray_summ.errors import UserError
+from ray_summ.models.generator import SearchSettings
+from ray_summ.records import FinishReason
+from ray_summ.text.sentences import ends_sentence
+
+TOKENS_A_WORD = 3  # an upper bound, in practice
+TOKENS_A_SENTENCE = 80
+# What a missing word costs, in nats, against a less likely ending.
+AIM_PULL = 0.9
+CEILING_PULL = 0.1
+LAST_WORDS = 8  # so near an aim, the beam widens to find more endings
+LEAST_FULL_STOP = math.log(0.003)  # a full stop that the model finds less likely than this is not its own
+
+
+@dataclass(frozen=True)
+class Budget:
+    ceiling: int  # in words, never exceeded
+    aim: int | None = None
+    sentences: int | None = None
+
+
+def check_length(controls: Controls, max_positions: int) -> None:
+    for name in ("words", "max_words", "sentences"):
+        if (getattr(controls, name) or 0) >= max_positions:
+            raise UserError(f"{name} is more than this model can write ({max_positions} tokens): ask for less.")
+
+
+def plan_length(
+    controls: Controls, settings: SearchSettings, max_positions: int, source_words: int, source_sentences: int
+) -> tuple[SearchSettings, Budget]:
+    """Fit a model's usual limits to one request. No summary is longer than its source or is padded out to a length."""
+    ceiling = min(controls.word_limit or source_words, source_words)
+    aim = min(controls.words, max(1, source_words // 2)) if controls.words else None
+    sentences = min(controls.sentences, source_sentences) if controls.sentences else None
+    wanted = TOKENS_A_SENTENCE * (sentences or 0) + TOKENS_A_WORD * min(controls.word_limit or 0, ceiling)
+    least = 0 if aim or sentences else min(settings.min_tokens, source_words // 3, ceiling * 2 // 3)
+    most = min(max(settings.max_tokens, wanted), max_positions)
+    return replace(settings, min_tokens=least, max_tokens=most), Budget(ceiling, aim, sentences)
+
+
+class LengthControl:
+    """Remembers the best ending that a search passes.
+
+    An ending's regret is how many nats it lies behind what the model would have written with no budget.
+    """
+
+    def __init__(self, budget: Budget) -> None:
+        self.budget = budget
+        self.frontier = 0.0  # the best score of this step, had no candidate been refused
+        self.handicap = 0.0  # what refusing candidates has cost so far
+        self.best: Result | None = None
+        self.best_value = -math.inf
+        self.last_whole_word: Hypothesis | None = None
+
+    @property
+    def lets_model_stop(self) -> bool:
+        return not (self.budget.aim or self.budget.sentences)
+
+    @property
+    def is_settled(self) -> bool:
+        """Whether no later ending can be better."""
+        return self.best_value >= -self.handicap
+
+    def is_closing(self, hypothesis: Hypothesis) -> bool:
+        return self.budget.aim is not None and hypothesis.words > self.budget.ceiling - LAST_WORDS
+
+    def allows(self, hypothesis: Hypothesis) -> bool:
+        within_sentences = self.budget.sentences is None or hypothesis.sentences < self.budget.sentences
+        return within_sentences and hypothesis.words <= self.budget.ceiling
+
+    def observe(self, hypothesis: Hypothesis, next_piece: str | None) -> None:
+        """`next_piece` is what the model most wants to add, and None if it wants to stop."""
+        if not hypothesis.words:
+            return
+        at_boundary = next_piece is None or next_piece[:1].isspace()
+        # "3." and "example." end no sentence when "5" or "com" follows. Scripts without spaces have their own stops.
+        if ends_sentence(hypothesis.text) and (at_boundary or not hypothesis.text[-1].isascii()):
+            if hypothesis.text[-1] != " ":
+                hypothesis.sentences += 1
+            self._offer(hypothesis, "stop" if next_piece is None else "length")
+        elif next_piece is None:
+            self._offer(replace(hypothesis, sentences=hypothesis.sentences + 1), "stop")
+        elif at_boundary or not next_piece.isascii():
+            known = self.last_whole_word
+            if known is None or hypothesis.words > known.words:
+                self.last_whole_word = hypothesis
+
+    def begin_step(self, best_candidate: float, best_kept: float) -> None:
+        self.frontier = best_candidate + self.handicap
+        self.handicap += best_candidate - best_kept
+
+    def consider_dropped(self, parent: Hypothesis, child: Hypothesis) -> None:
+        """A full stop that fell off the beam still gives an ending."""
+        likely = child.score - parent.score >= LEAST_FULL_STOP
+        if likely and child.words == parent.words and not parent.text[-1:].isdigit() and ends_sentence(child.text):
+            self._offer(replace(child, sentences=child.sentences + 1), "length")
+
+    def result(self, fallback: Hypothesis) -> Result:
+        return self.best or Result(self.last_whole_word or fallback, "cut")
+
+    def _offer(self, hypothesis: Hypothesis, reason: FinishReason) -> None:
+        text, budget = hypothesis.text, self.budget
+        if reason != "stop" and (text.count('"') % 2 or text.count("(") > text.count(")")):
+            return
+        if budget.sentences:
+            shortfall = AIM_PULL * LAST_WORDS * (budget.sentences - hypothesis.sentences)
+        elif budget.aim:
+            shortfall = AIM_PULL * max(0, budget.aim - hypothesis.words)
+        else:
+            shortfall = CEILING_PULL * (budget.ceiling - hypothesis.words)
+        value = hypothesis.score - self.frontier - shortfall
+        if value > self.best_value:
+            self.best, self.best_value = Result(hypothesis, reason), value

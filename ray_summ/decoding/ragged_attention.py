@@ -1,0 +1,97 @@
+"""Attention on a CPU: a request at a time and unpadded, with its beams as the query rows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from ray_summ.decoding.ancestry import Ancestry
+from ray_summ.decoding.attention import fused_self_attention
+
+HEADS_AT_ONCE = 2  # for each thread; their scores stay in the processor's cache
+
+
+@dataclass
+class RequestCache:
+    source: list[tuple[Tensor, Tensor]]  # for each layer: keys (heads, depth, tokens), values (heads, tokens, depth)
+    summary: Tensor  # (layers, 2, heads, places, depth)
+    ancestry: Ancestry = field(default_factory=Ancestry)
+
+
+@dataclass
+class StepViews:
+    places: Tensor  # (rows,)
+    mask: Tensor  # (rows, used places)
+    stores: Sequence[Tensor]
+    keys: Sequence[Tensor]
+    values: Sequence[Tensor]
+
+
+class RaggedAttention:
+    def __init__(self, source_dtype: torch.dtype) -> None:
+        # Each step reads all of the source's keys and values, so their size sets its speed.
+        self.source_dtype = source_dtype
+        self.caches: Sequence[RequestCache] = ()
+        self.views: list[StepViews] = []
+        self.rows: list[int] = []
+
+    def within_source(self, projected: Tensor) -> Tensor:
+        if self.source_dtype == torch.float32:
+            return fused_self_attention(projected)
+        # In bfloat16 two plain products are nearly three times as fast as torch's fused kernel.
+        groups = self._by_head(projected).split(HEADS_AT_ONCE * torch.get_num_threads(), dim=1)
+        return _merge_heads([_attend(queries, keys.mT, values) for queries, keys, values in groups], dim=0)
+
+    def admit(self, source: Sequence[Tensor]) -> RequestCache:
+        kept = [(keys.mT, values) for keys, values in map(self._by_head, source)]
+        _, _, heads, depth = source[0].shape
+        return RequestCache(kept, torch.zeros(len(source), 2, heads, 0, depth))
+
+    def begin_step(self, handles: Sequence[RequestCache], parents: Sequence[list[int]]) -> None:
+        self.caches, self.rows, self.views = handles, [len(rows) for rows in parents], []
+        for cache, rows in zip(handles, parents, strict=True):
+            ancestry = cache.ancestry
+            places = torch.from_numpy(ancestry.extend(rows))
+            if missing := ancestry.places - cache.summary.shape[3]:
+                cache.summary = F.pad(cache.summary, (0, 0, 0, missing))
+            mask = np.where(ancestry.visible[:, : ancestry.used], np.float32(0), np.float32("-inf"))
+            keys, values = cache.summary[:, :, :, : ancestry.used].unbind(1)
+            views = cache.summary.unbind(), keys.mT.unbind(), values.unbind()
+            self.views.append(StepViews(places, torch.from_numpy(mask), *views))
+
+    def to_summary(self, layer: int, projected: Tensor) -> Tensor:
+        by_head = projected.permute(1, 2, 0, 3)  # (3, heads, rows, depth)
+        results = []
+        parts = by_head[0].split_with_sizes(self.rows, 1), by_head[1:].split_with_sizes(self.rows, 2)
+        for views, queries, new in zip(self.views, *parts, strict=True):
+            views.stores[layer].index_copy_(2, views.places, new)
+            scores = torch.baddbmm(views.mask, queries, views.keys[layer])  # (heads, rows, places)
+            results.append(torch.bmm(scores.softmax(-1), views.values[layer]))
+        return _merge_heads(results, dim=1)
+
+    def to_source(self, layer: int, queries: Tensor) -> Tensor:
+        parts = queries.to(self.source_dtype).transpose(0, 1).split_with_sizes(self.rows, 1)
+        results = [
+            _attend(part.contiguous(), *cache.source[layer]) for part, cache in zip(parts, self.caches, strict=True)
+        ]
+        return _merge_heads(results, dim=1)
+
+    def release(self, handle: RequestCache) -> None:
+        self.caches, self.views = (), []
+
+    def _by_head(self, projected: Tensor) -> Tensor:
+        """(tokens, parts, heads, depth) to (parts, heads, tokens, depth)"""
+        return projected.permute(1, 2, 0, 3).to(self.source_dtype, memory_format=torch.contiguous_format, copy=True)
+
+
+def _attend(queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
+    return torch.bmm(torch.bmm(queries, keys).softmax(-1), values)
+
+
+def _merge_heads(parts: list[Tensor], dim: int) -> Tensor:
+    """Parts of (heads, rows, depth) to (rows, width)."""
+    joined = torch.cat(parts, dim).transpose(0, 1)
+    return joined.to(torch.float32, memory_format=torch.contiguous_format).flatten(1)

@@ -1,0 +1,113 @@
+"""Loading BART and PEGASUS checkpoints with transformers, and reading their decoding settings."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import torch
+from safetensors import SafetensorError
+from transformers import AutoConfig, AutoModelForSeq2SeqLM, AutoTokenizer
+from transformers.utils import logging
+
+from ray_summ.errors import UserError, first_line
+from ray_summ.models.folders import FoundModel
+from ray_summ.models.generator import SearchSettings
+
+ARCHITECTURES = ("bart", "pegasus")
+# Below the top of a trained model's folder, where transformers would load it without the speaker embeddings.
+SUBFOLDER = "transformer"
+GENERATE_DEFAULT_TOKENS = 20
+# Settings of `generate` that our search lacks, with the values at which they do nothing.
+UNSUPPORTED_SETTINGS = {
+    "do_sample": False,
+    "repetition_penalty": 1.0,
+    "encoder_no_repeat_ngram_size": 0,
+    "num_beam_groups": 1,
+    "bad_words_ids": [],
+    "suppress_tokens": [],
+    "begin_suppress_tokens": [],
+}
+
+
+def load_config(found: FoundModel) -> Any:
+    with _loading(found) as path:
+        config = AutoConfig.from_pretrained(path, trust_remote_code=False)
+    if config.model_type not in ARCHITECTURES:
+        raise UserError(f"{found.path} is a {config.model_type} model: give a BART or PEGASUS checkpoint.")
+    return config
+
+
+def load_tokenizer(found: FoundModel) -> tuple[Any, int]:
+    """The tokenizer, and the model's window in tokens."""
+    config = load_config(found)
+    with _loading(found) as path:
+        tokenizer = AutoTokenizer.from_pretrained(path, trust_remote_code=False)
+    # With its files missing, transformers makes a tokenizer that has only the special tokens.
+    if len(tokenizer) <= len(tokenizer.all_special_ids):
+        raise UserError(f"{found.path} has no tokenizer files: save the tokenizer beside the weights.")
+    return tokenizer, min(tokenizer.model_max_length, config.max_position_embeddings)
+
+
+def load_network(found: FoundModel) -> Any:
+    config = load_config(found)
+    with _loading(found) as path:
+        network, report = AutoModelForSeq2SeqLM.from_pretrained(
+            path, config=config, dtype=torch.float32, output_loading_info=True, trust_remote_code=False
+        )
+    computed = ("final_logits_bias", "embed_positions.weight") if config.model_type == "pegasus" else "logits_bias"
+    if missing := sorted(key for key in report["missing_keys"] if not key.endswith(computed)):
+        raise UserError(f"{found.path} lacks weights such as {missing[0]}: give a whole encoder-decoder checkpoint.")
+    return network
+
+
+def search_settings(network: Any, special_tokens: frozenset[int], like_generate: bool) -> SearchSettings:
+    """Where the checkpoint is silent, `like_generate` takes transformers' defaults in place of ours."""
+    config = network.generation_config
+    for name, neutral in UNSUPPORTED_SETTINGS.items():
+        if like_generate and getattr(config, name, None) not in (None, neutral):
+            raise UserError(f"The preset exact cannot follow this checkpoint's {name}: use the preset balanced.")
+    end_token = config.eos_token_id[0] if isinstance(config.eos_token_id, list) else config.eos_token_id
+    start_token = config.bos_token_id if config.decoder_start_token_id is None else config.decoder_start_token_id
+    default_tokens = GENERATE_DEFAULT_TOKENS if like_generate else SearchSettings.max_tokens
+    max_tokens = config.max_new_tokens or (config.max_length - 1 if config.max_length else default_tokens)
+    beams = config.num_beams or 1
+    return SearchSettings(
+        start_token=start_token,
+        end_token=end_token,
+        beams=beams,
+        min_tokens=config.min_new_tokens + 1 if config.min_new_tokens else config.min_length or 0,
+        max_tokens=min(max_tokens, network.config.max_position_embeddings),
+        length_penalty=1.0 if config.length_penalty is None else config.length_penalty,
+        early_stopping=True if beams == 1 else config.early_stopping or False,
+        no_repeat_ngram=config.no_repeat_ngram_size or (0 if like_generate else SearchSettings.no_repeat_ngram),
+        forced_first_token=config.forced_bos_token_id,
+        forces_end_token=like_generate and config.forced_eos_token_id is not None,
+        unwritable_tokens=()
+        if like_generate
+        else tuple(token for token in sorted(special_tokens - {end_token}) if token < network.config.vocab_size),
+    )
+
+
+@contextmanager
+def quiet_transformers() -> Iterator[None]:
+    verbosity, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
+    logging.set_verbosity_error()
+    logging.disable_progress_bar()
+    try:
+        yield
+    finally:
+        logging.set_verbosity(verbosity)
+        if bars:
+            logging.enable_progress_bar()
+
+
+@contextmanager
+def _loading(found: FoundModel) -> Iterator[str]:
+    if found.manifest and found.manifest["kind"] != "transformer":
+        raise UserError(f"{found.path} holds a {found.manifest['kind']} model: give a BART or PEGASUS checkpoint.")
+    try:
+        with quiet_transformers():
+            yield str(Path(found.path, SUBFOLDER)) if found.manifest else found.path
+    except (OSError, ValueError, SafetensorError) as error:
+        raise UserError(f"Cannot load the model {found.path}: {first_line(error)}") from error

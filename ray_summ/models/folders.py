@@ -1,0 +1,76 @@
+"""Finding a model by name, and the manifest that marks a folder as a model trained here."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ray_summ.errors import UserError, first_line
+from ray_summ.storage import Location
+
+DEFAULT_MODEL = "facebook/bart-large-cnn"
+MANIFEST = "ray_summ.json"
+FORMAT_VERSION = 1
+MEND = "Give a Hugging Face model's name, a model's folder, lead-3 or longest-3."
+
+
+class FoundModel(NamedTuple):
+    path: str  # a local folder, or the hub name of a stock checkpoint
+    manifest: dict[str, Any] | None  # None for a stock checkpoint
+
+
+def write_manifest(folder: Path, kind: str, **settings: Any) -> None:
+    Location.of(folder / MANIFEST).write_json({"format_version": FORMAT_VERSION, "kind": kind, **settings})
+
+
+def read_manifest(folder: Path) -> dict[str, Any] | None:
+    if not (folder / MANIFEST).is_file():
+        return None
+    try:
+        manifest = json.loads((folder / MANIFEST).read_bytes())
+        version = manifest["format_version"]
+    except (ValueError, KeyError, TypeError) as error:
+        raise UserError(f"{folder / MANIFEST} is damaged: copy the model again.") from error
+    if version > FORMAT_VERSION:
+        raise UserError(f"{folder} has model format {version}, which is newer than this ray-summ: upgrade it.")
+    return manifest
+
+
+def portable_name(model: str) -> str:
+    """A name that means the same in every worker, whatever its working directory."""
+    return str(Location.of(model)) if _is_path(model) else model
+
+
+@contextmanager
+def find_model(model: str) -> Iterator[FoundModel]:
+    """A run's folder stands for the model in it."""
+    if not _is_path(model):
+        yield _find_on_hub(model)
+        return
+    location = Location.of(model)
+    if (location / "model" / MANIFEST).exists():
+        location /= "model"
+    if not any((location / name).exists() for name in (MANIFEST, "config.json")):
+        raise UserError(f"There is no model in {location}. {MEND}")
+    with location.reading_folder() as folder:
+        yield FoundModel(str(folder), read_manifest(folder))
+
+
+def _is_path(model: str) -> bool:
+    return Path(model).is_dir() or model.startswith(("/", ".", "~")) or model.count("/") > 1
+
+
+def _find_on_hub(name: str) -> FoundModel:
+    from huggingface_hub import hf_hub_download, snapshot_download
+
+    try:
+        hf_hub_download(name, "config.json")
+        return FoundModel(name, None)
+    except Exception as error:  # the hub's client has no common base class for its errors
+        try:
+            hf_hub_download(name, MANIFEST)
+            folder = snapshot_download(name)
+        except Exception:
+            raise UserError(f"Cannot find the model {name!r} ({first_line(error).rstrip('.')}). {MEND}") from error
+    return FoundModel(folder, read_manifest(Path(folder)))

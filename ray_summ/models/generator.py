@@ -1,0 +1,64 @@
+"""What the search needs from a model that writes: read a source, encode it, advance some rows by one token."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple, Protocol
+
+from torch import Tensor
+
+from ray_summ.records import Document, Span
+
+
+@dataclass(frozen=True)
+class SearchSettings:
+    """How a model wants to be decoded. Token counts leave out the start token and include the end token."""
+
+    start_token: int
+    end_token: int
+    beams: int = 4
+    min_tokens: int = 0
+    max_tokens: int = 128
+    length_penalty: float = 1.0
+    early_stopping: bool | Literal["never"] = True
+    no_repeat_ngram: int = 3
+    forced_first_token: int | None = None
+    forces_end_token: bool = False
+    unwritable_tokens: tuple[int, ...] = ()
+    prune_margin: float = float("inf")  # nats behind the best candidate at which a beam is dropped
+
+
+@dataclass(frozen=True)
+class Source:
+    """One document as a generator reads it."""
+
+    tokens: list[int]
+    read_fraction: float
+    # The text that a token adds after the tokens before it, with any space that precedes it.
+    spell: Callable[[tuple[int, ...], int], str]
+    speakers: list[int] | None = None  # for each token; 0 is nobody
+
+
+class Move(NamedTuple):
+    """One step of one request. Row i continues row `parents[i]` of the request's last step with `tokens[i]`."""
+
+    state: Any
+    tokens: list[int]
+    parents: list[int]
+    words: list[int]  # written so far in each row
+
+
+class Generator(Protocol):
+    settings: SearchSettings
+    max_positions: int  # the most tokens that it can write
+    capacity: int  # how many requests it advances at once
+
+    def read(self, document: Document, weights: Sequence[Span] | None = None) -> Source:
+        """Tokenize as much as fits. `weights` are a selector's. Raises `RowError`."""
+
+    def encode(self, source: Source, words: int | None) -> Any:
+        """The state of a new request that aims at so many words."""
+
+    def advance(self, moves: Sequence[Move]) -> Tensor:
+        """Log-probabilities of the next token, (rows of all moves, vocabulary). The caller may overwrite them."""
+
+    def release(self, state: Any) -> None: ...

@@ -1,0 +1,130 @@
+"""Documents to a checkpoint's tokens, and tokens back to text."""
+
+import unicodedata
+from collections.abc import Iterator
+from typing import Any
+
+from tokenizers import Tokenizer
+
+from ray_summ.errors import RowError
+from ray_summ.models.generator import Source
+from ray_summ.models.speakers import SAYS, SEP
+from ray_summ.records import Document
+
+PARTIAL_CHARACTER = "\ufffd"
+Piece = tuple[int, int]  # a token, and the offset at which it ends
+
+
+class Subwords:
+    """A checkpoint's tokenizer, for which every input is plain text."""
+
+    def __init__(self, tokenizer: Any, window: int, marks_turns: bool) -> None:
+        self.window = window
+        self.marks_turns = marks_turns
+        self.backend = Tokenizer.from_str(tokenizer.backend_tokenizer.to_str())
+        self.backend.no_padding()
+        self.backend.no_truncation()
+        self.unknown = tokenizer.unk_token_id
+        self.special = frozenset(tokenizer.all_special_ids)
+        bare = self._plain_encoding("a").ids
+        framed = self.backend.encode("a").ids
+        start = framed.index(bare[0])
+        self.prefix, self.suffix = framed[:start], framed[start + len(bare) :]
+        self._anchor = bare
+        self._spellings: dict[int, str] = {}
+
+    def read(self, document: Document) -> Source:
+        room = self.window - len(self.prefix) - len(self.suffix)
+        pieces: list[Piece] = []
+        speakers: list[int] = []
+        for part, speaker in self._parts(document, room + 1):
+            pieces += part
+            speakers += [speaker] * len(part)
+            if len(pieces) > room:
+                break
+        length = len(document.text.rstrip())
+        read = length if len(pieces) <= room else min(pieces[room - 1][1], length)
+        tokens = [token for token, _ in pieces[:room]]
+        self._require_known_script(document.text[:read], tokens)
+        speakers = [0] * len(self.prefix) + speakers[:room] + [0] * len(self.suffix)
+        return Source(self.prefix + tokens + self.suffix, read / length, self.spell, speakers)
+
+    def target(self, text: str, limit: int) -> list[int]:
+        room = limit - len(self.prefix) - len(self.suffix)
+        return self.prefix + self.tokens(" ".join(text.split()), room) + self.suffix
+
+    def tokens(self, text: str, limit: int) -> list[int]:
+        return [token for token, _ in self._pieces(text, limit)]
+
+    def spell(self, before: tuple[int, ...], token: int) -> str:
+        spelling = self._spelling(token)
+        if PARTIAL_CHARACTER not in spelling:
+            return spelling
+        # A character of several bytes appears with the token that completes it.
+        start = len(before)
+        while start and PARTIAL_CHARACTER in self._spelling(before[start - 1]):
+            start -= 1
+        run = list(before[start:])
+        old, new = (self._decode(tokens).replace(PARTIAL_CHARACTER, "") for tokens in (run, [*run, token]))
+        return new[len(old) :]
+
+    def _spelling(self, token: int) -> str:
+        if token not in self._spellings:
+            self._spellings[token] = "" if token in self.special else self._decode([token]).replace("<n>", " ")
+        return self._spellings[token]
+
+    def _decode(self, tokens: list[int]) -> str:
+        # Decoders drop the space before the first word, so another word goes first.
+        return self.backend.decode(self._anchor + tokens)[len(self.backend.decode(self._anchor)) :]
+
+    def _parts(self, document: Document, limit: int) -> Iterator[tuple[list[Piece], int]]:
+        """`Ann [SAYS] Lunch? [SEP] Bo [SAYS] Yes`, a turn at a time, with speakers numbered as they appear."""
+        if not (self.marks_turns and document.turns):
+            yield self._pieces(document.text, limit), 0
+            return
+        numbers: dict[str, int] = {}
+        for index, turn in enumerate(document.turns):
+            pieces = [(token, turn.start) for token in self.tokens(turn.speaker, limit)]
+            if turn.speaker:
+                pieces.append((SAYS, turn.start))
+            if turn.text:
+                pieces += [(token, turn.start + end - 1) for token, end in self._pieces(" " + turn.text, limit)]
+            if index + 1 < len(document.turns):
+                pieces.append((SEP, turn.end))
+            yield pieces, numbers.setdefault(turn.speaker, len(numbers) + 1) if turn.speaker else 0
+
+    def _pieces(self, text: str, limit: int) -> list[Piece]:
+        """The first `limit` tokens, at a cost that does not depend on the rest of the text."""
+        characters = 8 * limit + 256
+        while True:
+            encoding = self._plain_encoding(text[:characters])
+            # Tokens near the cut may differ from those of the whole text.
+            if characters >= len(text) or len(encoding) > limit + 32:
+                break
+            characters *= 4
+        pieces: list[Piece] = []
+        for token, (start, end) in zip(encoding.ids[:limit], encoding.offsets, strict=False):
+            if token in self.special and token != self.unknown:
+                # A SentencePiece vocabulary matches `</s>` as an ordinary piece.
+                pieces += [(part, end) for letter in text[start:end] for part in self._plain_encoding(letter).ids]
+            else:
+                pieces.append((token, end))
+        return pieces[:limit]
+
+    def _plain_encoding(self, text: str) -> Any:
+        self.backend.encode_special_tokens = True  # set here because pickling forgets it
+        return self.backend.encode(text, add_special_tokens=False)
+
+    def _require_known_script(self, text: str, tokens: list[int]) -> None:
+        if text.isascii():
+            return
+        letters = [character for character in text[:4000] if character.isalpha()]
+        foreign = [letter for letter in letters if not unicodedata.name(letter, "").startswith("LATIN")]
+        if 2 * len(foreign) <= len(letters):
+            return
+        # A vocabulary that knows a script has pieces of several of its letters.
+        spellings = map(self._spelling, tokens)
+        known = sum(sum(c.isalpha() and not c.isascii() for c in spelling) > 1 for spelling in spellings)
+        if known < 0.1 * len(tokens):
+            script = unicodedata.name(foreign[len(foreign) // 2], "this").split()[0].title()
+            raise RowError("unknown_script", f"this model does not know {script} script; lead-3 serves any language")

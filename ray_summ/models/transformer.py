@@ -1,0 +1,149 @@
+"""BART or PEGASUS, with speaker embeddings once it has been trained here. The training pass is transformers' own."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, ClassVar
+
+import pyarrow as pa
+import torch
+from safetensors.torch import load_file, save_file
+from torch import Tensor
+from torch.nn import functional as F
+
+from ray_summ.errors import RowError
+from ray_summ.models import checkpoints
+from ray_summ.models.folders import FoundModel, write_manifest
+from ray_summ.models.padding import pad, real_positions
+from ray_summ.models.placements import Placement, placement_dimensions
+from ray_summ.models.speakers import SpeakerEmbedding
+from ray_summ.models.subwords import Subwords
+from ray_summ.models.trainable import Batch, Example, Trainable
+from ray_summ.records import Document
+
+SPEAKERS_FILE = "speakers.safetensors"
+
+
+@dataclass(frozen=True)
+class TransformerExamples:
+    subwords: Subwords
+    max_target_tokens: int
+    drop_long: bool
+
+    schema: ClassVar[pa.Schema] = pa.schema(
+        [(name, pa.list_(pa.int32())) for name in ("source", "speakers", "target")]
+        + [("length", pa.int32()), ("truncated", pa.bool_())]
+    )
+
+    def __call__(self, document: Document, reference: str, query: str | None) -> Example:
+        source = self.subwords.read(document)
+        if self.drop_long and source.read_fraction < 1:
+            raise RowError("over_token_limit", f"the source has more than {self.subwords.window} tokens")
+        return {
+            "source": source.tokens,
+            "speakers": source.speakers,
+            "target": self.subwords.target(reference, self.max_target_tokens),
+            "length": len(source.tokens),
+            "truncated": source.read_fraction < 1,
+        }
+
+
+class Transformer(Trainable):
+    def __init__(self, found: FoundModel) -> None:
+        super().__init__()
+        self.tokenizer, self.window = checkpoints.load_tokenizer(found)
+        self.network = checkpoints.load_network(found)
+        self.label_smoothing = 0.0
+        self.placement: Placement | None = None
+        self.speakers: SpeakerEmbedding | None = None
+        if found.manifest:
+            self.placement = found.manifest["placement"]
+            self.speakers = SpeakerEmbedding(**load_file(Path(found.path, SPEAKERS_FILE)))
+        self.eval()
+
+    @property
+    def config(self) -> Any:
+        return self.network.config
+
+    @property
+    def is_pegasus(self) -> bool:
+        return self.config.model_type == "pegasus"
+
+    @property
+    def embedding_scale(self) -> float:
+        return math.sqrt(self.config.d_model) if self.config.scale_embedding else 1.0
+
+    def subwords(self) -> Subwords:
+        return Subwords(self.tokenizer, self.window, marks_turns=self.speakers is not None)
+
+    @torch.no_grad()
+    def add_speakers(self, placement: Placement, max_speakers: int, initial_scale: float) -> None:
+        """`initial_scale` is the table's standard deviation, as a multiple of the token embeddings'."""
+        words = self.network.get_input_embeddings().weight
+        subwords = self.subwords()
+        # The markers start as the punctuation that they replace. PEGASUS has no token for a newline.
+        colon, newline = subwords.tokens("a:", 8)[-1], subwords.tokens("a." if self.is_pegasus else "a\n", 8)[-1]
+        positions = self.network.get_encoder().embed_positions
+        table = positions.weight[getattr(positions, "offset", 0) :]
+        dimensions = placement_dimensions(placement, table, sinusoidal=self.is_pegasus)
+        self.placement = placement
+        self.speakers = SpeakerEmbedding(
+            markers=words[[colon, newline]] * self.embedding_scale,
+            table=torch.randn(max_speakers, len(dimensions)) * initial_scale * words.std() * self.embedding_scale,
+            dimensions=torch.tensor(dimensions, dtype=torch.long),
+        )
+
+    def set_dropout(self, rate: float | None) -> None:
+        """None keeps the checkpoint's. Layers are never dropped: every rank must use every parameter."""
+        for module in self.network.modules():
+            if hasattr(module, "layerdrop"):
+                module.layerdrop = 0.0
+            for name in ("dropout", "activation_dropout"):
+                if rate is not None and isinstance(getattr(module, name, None), float):
+                    setattr(module, name, rate)
+
+    def make_batch(self, examples: Sequence[Example]) -> Batch:
+        sources, targets = [example["source"] for example in examples], [example["target"] for example in examples]
+        return {
+            "source": pad(sources, self.config.pad_token_id),
+            "source_mask": real_positions(sources),
+            "speakers": pad([example["speakers"] for example in examples]),
+            "target": pad(targets, self.config.pad_token_id),
+            "target_mask": real_positions(targets),
+        }
+
+    def logits(self, batch: Batch) -> Tensor:
+        """(real target tokens, vocabulary)"""
+        source, target = batch["source"], batch["target"]  # (batch, source), (batch, target)
+        shifted = F.pad(target[:, :-1], (1, 0), value=self.config.decoder_start_token_id)
+        # One look-up for both sides, since each makes a gradient as large as the table.
+        words = self.network.get_input_embeddings()
+        vectors = F.embedding(torch.cat([source.clamp(min=0), shifted], dim=1), words.weight, words.padding_idx)
+        source_vectors, target_vectors = vectors.split([source.shape[1], target.shape[1]], dim=1)
+        source_vectors = source_vectors * self.embedding_scale
+        if self.speakers is not None:
+            source_vectors = self.speakers(source_vectors, source, batch["speakers"])
+        hidden = self.network.model(
+            inputs_embeds=source_vectors,
+            attention_mask=batch["source_mask"],
+            # Only PEGASUS's decoder scales the vectors that it is given.
+            decoder_inputs_embeds=target_vectors if self.is_pegasus else target_vectors * self.embedding_scale,
+            use_cache=False,
+        ).last_hidden_state  # (batch, target, width)
+        return F.linear(hidden[batch["target_mask"]], self.network.lm_head.weight, self.network.final_logits_bias[0])
+
+    def forward(self, batch: Batch) -> tuple[Tensor, Tensor]:
+        labels = batch["target"][batch["target_mask"]]
+        smoothing = self.label_smoothing if self.training else 0.0
+        loss = F.cross_entropy(self.logits(batch).float(), labels, reduction="sum", label_smoothing=smoothing)
+        return loss, batch["target_mask"].sum()
+
+    def save(self, folder: Path) -> None:
+        if self.speakers is None:
+            raise ValueError("Only a model with speaker embeddings has a model folder.")
+        with checkpoints.quiet_transformers():
+            self.network.save_pretrained(folder / checkpoints.SUBFOLDER)
+            self.tokenizer.save_pretrained(folder / checkpoints.SUBFOLDER)
+        save_file(self.speakers.state_dict(), folder / SPEAKERS_FILE)
+        write_manifest(folder, "transformer", placement=self.placement)

@@ -1,0 +1,152 @@
+"""The Python interface: load a model once, then summarize."""
+
+import os
+import threading
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+from ray_summ.controls import Controls
+from ray_summ.decoding.presets import DEFAULT_PRESET, find_preset
+from ray_summ.errors import RowError, UserError
+from ray_summ.models.baselines import BASELINES, join_spans
+from ray_summ.models.folders import DEFAULT_MODEL, find_model
+from ray_summ.records import Document, Record, Span, Summary
+from ray_summ.text.documents import make_document
+from ray_summ.text.words import count_words
+
+if TYPE_CHECKING:
+    from ray_summ.decoding.writer import Writer
+
+Input = str | Sequence[tuple[str, str]] | Record | Document
+MAX_HELD_BACK = 1024  # finished summaries that wait for an earlier document
+
+
+@dataclass
+class Ticket:
+    """A submitted document. `summary` is set when it is done."""
+
+    summary: Summary | None = None
+    request_id: int | None = None
+    read_fraction: float = 1.0
+    evidence: tuple[Span, ...] = ()
+
+
+class Summarizer:
+    """Safe to share between threads, whose documents then run in one batch."""
+
+    def __init__(self, model: str, preset: str, writer: "Writer | None") -> None:
+        self.model, self.preset = model, preset
+        self._writer = writer
+        self._tickets: dict[int, Ticket] = {}
+        self._lock = threading.RLock()
+
+    @classmethod
+    def load(
+        cls, model: "str | os.PathLike[str]" = DEFAULT_MODEL, *, preset: str = DEFAULT_PRESET, device: str | None = None
+    ) -> "Summarizer":
+        """`model` is a hub name, a trained model's folder, `lead-3` or `longest-3`."""
+        model, chosen = os.fspath(model), find_preset(preset)
+        if model in BASELINES:
+            return cls(model, preset, None)
+        with find_model(model) as found:
+            from ray_summ.decoding.writer import Writer  # imports torch, which the baselines do without
+
+            return cls(model, preset, Writer.load(found, chosen, device))
+
+    def summarize(
+        self,
+        text: Input,
+        *,
+        query: str | None = None,
+        words: int | None = None,
+        max_words: int | None = None,
+        sentences: int | None = None,
+    ) -> Summary:
+        """`text` is a string or a list of (speaker, text) pairs. Raises `UserError` if it cannot be summarized."""
+        controls = Controls(query, words, max_words, sentences)
+        return next(self.stream([(make_document(text), controls)], raise_errors=True))
+
+    def summarize_many(
+        self,
+        texts: Iterable[Input],
+        *,
+        query: str | None = None,
+        words: int | None = None,
+        max_words: int | None = None,
+        sentences: int | None = None,
+    ) -> Iterator[Summary]:
+        """Lazy, and in input order. A text that cannot be summarized gets a summary with `error`."""
+        if isinstance(texts, str):
+            raise UserError("summarize_many takes several texts: pass a list, or call summarize.")
+        controls = Controls(query, words, max_words, sentences)
+        self.check(controls)
+        return self.stream((text, controls) for text in texts)
+
+    def stream(self, jobs: Iterable[tuple[Input, Controls]], raise_errors: bool = False) -> Iterator[Summary]:
+        """`summarize_many` with controls for each text. A record's own query and words take precedence."""
+        pending: deque[Ticket] = deque()
+        jobs = iter(jobs)
+        try:
+            while True:
+                if pending and pending[0].summary:
+                    yield pending[0].summary
+                    pending.popleft()
+                elif (not pending or (self._has_room and len(pending) < MAX_HELD_BACK)) and (job := next(jobs, None)):
+                    pending.append(self._submit(*job) if raise_errors else self._submit_or_fail(*job))
+                elif pending:
+                    self._step()
+                else:
+                    return
+        finally:
+            for ticket in pending:
+                self._cancel(ticket)
+
+    def check(self, controls: Controls) -> None:
+        """Raises `UserError` for controls that this model cannot follow."""
+        if controls.query:
+            raise UserError(f"{self.model} does not follow a query: leave it out.")
+        if self._writer:
+            self._writer.check(controls)
+        elif controls.sets_length:
+            raise UserError(f"{self.model} always takes three sentences: leave out the length.")
+
+    @property
+    def _has_room(self) -> bool:
+        return self._writer is None or self._writer.engine.has_room
+
+    def _submit_or_fail(self, text: Input, controls: Controls) -> Ticket:
+        try:
+            return self._submit(text, controls)
+        except UserError as error:
+            return Ticket(Summary.failed(error if isinstance(error, RowError) else RowError("controls", str(error))))
+
+    def _submit(self, text: Input, controls: Controls) -> Ticket:
+        document = make_document(text)
+        if isinstance(text, Record) and text.words:
+            controls = replace(controls, words=text.words, max_words=None, sentences=None)
+        self.check(controls)
+        if self._writer is None:
+            spans = BASELINES[self.model](document)
+            summary = join_spans(document, spans)
+            evidence = tuple(Span(start, end, 1.0) for start, end in spans)
+            return Ticket(Summary(summary, count_words(summary), "stop", 1.0, evidence))
+        with self._lock:
+            request = self._writer.request(document, controls)
+            request_id = self._writer.engine.submit(request)
+            self._tickets[request_id] = Ticket(None, request_id, request.source.read_fraction)
+            return self._tickets[request_id]
+
+    def _step(self) -> None:
+        assert self._writer
+        with self._lock:
+            for request_id, (hypothesis, reason) in self._writer.engine.step().items():
+                ticket, text = self._tickets.pop(request_id), " ".join(hypothesis.text.split())
+                ticket.summary = Summary(text, count_words(text), reason, ticket.read_fraction, ticket.evidence)
+
+    def _cancel(self, ticket: Ticket) -> None:
+        if self._writer and ticket.request_id is not None:
+            with self._lock:
+                self._writer.engine.cancel(ticket.request_id)
+                self._tickets.pop(ticket.request_id, None)
