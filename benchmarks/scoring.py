@@ -11,16 +11,24 @@ from concurrent.futures import ProcessPoolExecutor
 
 from rouge_score.rouge_scorer import RougeScorer
 
-from ray_summ.corpora import Columns, Corpus
+from ray_summ.corpora import Corpus
+from ray_summ.evaluation import baseline_predictions
 from ray_summ.metrics.rouge import ROUGE_TYPES, rouge, sentence_lines
+from ray_summ.models.baselines import BASELINES
+from ray_summ.records import Record
 
 Row = tuple[str, Sequence[str]]
 Scores = list[list[tuple[float, ...]]]
 
 
-def read_summaries(location: str) -> dict[str, Sequence[str]]:
-    corpus = Corpus.open(location, Columns(), need_references=True, need_text=False, split="test")
-    return {str(record.id): record.references for record in corpus.records(None) if record.references}
+def read_rows(predictions: str, references: str, limit: int | None) -> list[Row]:
+    def read(location: str, limit: int | None) -> list[Record]:
+        return list(Corpus.open(location, need_references=True, need_text=False, split="test").records(limit))
+
+    expected = [record for record in read(references, limit) if record.references]
+    predicted = baseline_predictions(predictions, expected) if predictions in BASELINES else read(predictions, None)
+    summaries = {str(record.id): record.references[0] for record in predicted if record.references}
+    return [(summaries[str(record.id)], record.references) for record in expected if str(record.id) in summaries]
 
 
 def in_lines(text: str) -> str:
@@ -44,14 +52,13 @@ def timed(score: Callable[[Sequence[Row]], Scores], rows: Sequence[Row]) -> tupl
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("predictions")
+    parser.add_argument("predictions", help="a file, a batch job's folder or a baseline's name")
     parser.add_argument("references")
     parser.add_argument("--limit", type=int)
     parser.add_argument("--rounds", type=int, default=3)
     arguments = parser.parse_args()
 
-    predictions, references = read_summaries(arguments.predictions), read_summaries(arguments.references)
-    rows = [(predictions[key][0], texts) for key, texts in references.items() if key in predictions][: arguments.limit]
+    rows = read_rows(arguments.predictions, arguments.references, arguments.limit)
     if not rows:
         parser.error("the predictions and the references share no id")
     # rouge-score needs sentences on lines, and gets them free. ray-summ finds them on the clock.

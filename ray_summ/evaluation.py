@@ -4,6 +4,8 @@ import os
 from array import array
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
@@ -12,13 +14,14 @@ from numpy.typing import NDArray
 from ray_summ.corpora import Columns, Corpus
 from ray_summ.errors import RowError, UserError
 from ray_summ.metrics.bootstrap import Difference, mean_interval, paired_difference
-from ray_summ.metrics.rouge import ROUGE_TYPES, SIGNATURE, RougeScores, rouge
+from ray_summ.metrics.rouge import ROUGE_TYPES, SIGNATURE, RougeScores, come_in_lines, rouge
 from ray_summ.models.baselines import BASELINES, join_spans
 from ray_summ.records import Record
 from ray_summ.text.documents import make_document
 from ray_summ.text.words import count_words
 
 _LEAST_SHARED_IDS = 0.1  # of the smaller side, so that a job run on a few rows can still be scored
+_REFERENCES_SEARCHED_FOR_LINES = 200
 _FORMULA_STARTS = ("=", "+", "-", "@")
 
 
@@ -54,7 +57,7 @@ class Evaluation:
     def compare(self, other: "Evaluation") -> dict[str, Difference]:
         """This system's scores minus the other's, by paired bootstrap."""
         if self.ids != other.ids:
-            raise UserError("the two evaluations cover different rows; score both against the same references")
+            raise UserError("The two evaluations cover different rows: score both against the same references.")
         return {name: paired_difference(self.row_scores[name], other.row_scores[name]) for name in ROUGE_TYPES}
 
 
@@ -69,7 +72,7 @@ def evaluate(
 ) -> Evaluation:
     """Scores a file of predictions, a batch job's folder or a baseline's name on the first `limit` references."""
     if limit is not None and limit < 1:
-        raise UserError(f"the limit is {limit}; give 1 or more, or leave it out")
+        raise UserError(f"The limit is {limit}: give 1 or more, or leave it out.")
     if isinstance(reference_columns, str):
         reference_columns = [reference_columns]
     columns = Columns(text=text_column, id=id_column, references=tuple(reference_columns))
@@ -85,17 +88,24 @@ def evaluate(
 def baseline_predictions(name: str, records: Iterable[Record]) -> Iterator[Record]:
     """The baseline's summary of each record, in the form that `score_records` takes."""
     if name not in BASELINES:
-        raise UserError(f"there is no baseline {name!r}; use {' or '.join(BASELINES)}")
+        raise UserError(f"There is no baseline {name!r}: use {' or '.join(BASELINES)}.")
     return (_baseline_prediction(name, record) for record in records)
 
 
 def score_records(predictions: Iterable[Record], references: Iterable[Record]) -> Evaluation:
     """A prediction's text is its `references[0]`; a failed one has none. The references are streamed."""
     summaries = _summaries_by_id(predictions)
+    references = iter(references)
+    head = list(islice(references, _REFERENCES_SEARCHED_FOR_LINES))
+    score_row = partial(
+        rouge,
+        split_prediction=not come_in_lines(summaries.values()),
+        split_references=not come_in_lines(text for record in head for text in record.references),
+    )
     reference_keys: dict[str, None] = {}
     ids, scores = [], array("d")
     matched = written = words = 0
-    for record in references:
+    for record in chain(head, references):
         key = _new_key(record, reference_keys, "references")
         reference_keys[key] = None
         if key not in summaries and key.startswith(_FORMULA_STARTS):
@@ -108,11 +118,11 @@ def score_records(predictions: Iterable[Record], references: Iterable[Record]) -
             written += 1
             words += count_words(summary)
         ids.append(record.id)
-        for score in rouge(summary, texts) if summary else RougeScores():
+        for score in score_row(summary, texts) if summary else RougeScores():
             scores.extend(score)
 
     if not ids:
-        raise UserError("no row of the references has a reference summary; name its column with --reference-column")
+        raise UserError("No row of the references has a reference summary: name its column with --reference-column.")
     _check_overlap(matched, summaries, reference_keys)
     precision, recall, f1 = 100 * np.frombuffer(scores).reshape(len(ids), len(ROUGE_TYPES), 3).T  # each (types, rows)
     rouge1, rouge2, rougeL, rougeLsum = _means(f1).values()
@@ -137,11 +147,13 @@ def score_records(predictions: Iterable[Record], references: Iterable[Record]) -
 
 def _read_predictions(location: str, id_column: str | None) -> Iterator[Record]:
     try:
-        corpus = Corpus.open(location, Columns(id=id_column), need_references=True, need_text=False, split="test")
+        corpus = Corpus.open(location, Columns(id=id_column), need_text=False, split="test")
     except UserError:
         if id_column is None:
             raise
         return _read_predictions(location, None)  # a batch job writes `id`, whatever its input called the column
+    if not corpus.columns.references:
+        raise UserError(f"{location} has no column of predictions: call that column 'summary'.")
     return corpus.records(None)
 
 
@@ -159,22 +171,22 @@ def _summaries_by_id(predictions: Iterable[Record]) -> dict[str, str]:
         key = _new_key(record, summaries, "predictions")
         summaries[key] = record.references[0].strip() if record.references and record.error is None else ""
     if not summaries:
-        raise UserError("the predictions have no rows; give a file with the columns id and summary")
+        raise UserError("The predictions have no rows: give a file with the columns id and summary.")
     return summaries
 
 
 def _new_key(record: Record, seen: dict[str, Any], side: str) -> str:
     key = str(record.id)
     if key in seen:
-        raise UserError(f"the id {key!r} is repeated in the {side}; give each row its own, or use --id-column")
+        raise UserError(f"The id {key!r} is repeated in the {side}: give each row its own, or use --id-column.")
     return key
 
 
 def _check_overlap(matched: int, prediction_keys: dict[str, Any], reference_keys: dict[str, Any]) -> None:
     if matched < _LEAST_SHARED_IDS * min(len(prediction_keys), len(reference_keys)):
         raise UserError(
-            f"only {matched} of {len(prediction_keys)} prediction ids (such as {next(iter(prediction_keys))!r}) are "
-            f"among the references' (such as {next(iter(reference_keys))!r}); check the split and --id-column"
+            f"Only {matched} of {len(prediction_keys)} prediction ids (such as {next(iter(prediction_keys))!r}) are "
+            f"among the references' (such as {next(iter(reference_keys))!r}): check the split and --id-column."
         )
 
 

@@ -50,8 +50,8 @@ def test_a_few_predictions_of_many_references_are_scored():
     [
         (records({7: "a", "7": "b"}), records({7: "a"}), "'7' is repeated in the predictions"),
         (records({7: "a"}), records({7: "a", "7": "b"}), "'7' is repeated in the references"),
-        (records(dict.fromkeys(range(50), "a")), records(dict.fromkeys(range(49, 99), "a")), "only 1 of 50"),
-        (records({"007": "a"}), records({7: "a"}), "only 0 of 1"),
+        (records(dict.fromkeys(range(50), "a")), records(dict.fromkeys(range(49, 99), "a")), "Only 1 of 50"),
+        (records({"007": "a"}), records({7: "a"}), "Only 0 of 1"),
         ([], records({7: "a"}), "no rows"),
         (records({7: "a"}), [Record(7)], "--reference-column"),
     ],
@@ -60,6 +60,24 @@ def test_mistakes_get_one_line(predictions, references, message):
     with pytest.raises(UserError, match=message) as raised:
         score_records(predictions, references)
     assert "\n" not in str(raised.value)
+
+
+@pytest.mark.parametrize(("others", "lsum"), [("A dog.", 100), ("A dog.\nA hen.", 60)])
+def test_one_line_is_split_unless_its_file_comes_in_lines(others, lsum):
+    predictions = records({1: "Dogs bark loudly. Cats sleep.", 2: others, 3: others})
+    references = records({1: "Cats sleep. Dogs bark loudly.", 2: others, 3: others})
+    assert score_records(predictions, references).row_scores["rougeLsum"][0] == pytest.approx(lsum)
+
+
+def test_one_line_predictions_are_split_against_references_in_lines():
+    result = score_records(records({1: "Dogs bark. Cats sleep."}), records({1: "Cats sleep, dogs bark.\nHens lay."}))
+    assert result.precision["rougeLsum"] == 100
+
+
+def test_predictions_need_a_summary_column(tmp_path):
+    references = write_jsonl(tmp_path / "references.jsonl", [{"id": 1, "summary": "a cat"}])
+    with pytest.raises(UserError, match="call that column"):
+        evaluate(write_jsonl(tmp_path / "predictions.jsonl", [{"id": 1, "output": "a cat"}]), references)
 
 
 def test_the_result_is_json_and_repeatable():

@@ -30,7 +30,7 @@ def paired_difference(a: ArrayLike, b: ArrayLike, seed: int = SEED) -> Differenc
     """Compares two systems by their scores on the same rows, in the same order."""
     first, second = np.asarray(a, dtype=np.float64), np.asarray(b, dtype=np.float64)
     if first.shape != second.shape:
-        raise UserError(f"cannot pair {first.size} scores with {second.size}; score both systems on the same rows")
+        raise UserError(f"Cannot pair {first.size} scores with {second.size}: score both systems on the same rows.")
     differences = first - second
     means = _resampled_means(differences, seed)
     mean = float(differences.mean())
@@ -41,7 +41,7 @@ def paired_difference(a: ArrayLike, b: ArrayLike, seed: int = SEED) -> Differenc
 def _resampled_means(values: NDArray[np.float64], seed: int) -> NDArray[np.float64]:
     rows = len(values)
     if not rows:
-        raise UserError("there are no scores to resample; give at least one row")
+        raise UserError("There are no scores to resample: give at least one row.")
     random = np.random.default_rng(seed)
     at_once = max(1, (1 << 16) // rows)  # memory stays that of one resample, or a megabyte
     sizes = [min(at_once, RESAMPLES - done) for done in range(0, RESAMPLES, at_once)]

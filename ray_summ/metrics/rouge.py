@@ -1,7 +1,7 @@
 """ROUGE-1, -2, -L and -Lsum (Lin 2004), with rouge-score's numbers."""
 
 from collections import Counter
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from itertools import chain, pairwise
 from typing import NamedTuple, TypeVar
 
@@ -39,12 +39,17 @@ class RougeScores(NamedTuple):
 ROUGE_TYPES = RougeScores._fields
 
 
-def rouge(prediction: str, references: str | Sequence[str]) -> RougeScores:
-    """Scores one summary. With several references, each ROUGE type takes the one with the best F."""
-    predicted = _Tokenized(prediction)
+def rouge(
+    prediction: str, references: str | Sequence[str], *, split_prediction: bool = True, split_references: bool = True
+) -> RougeScores:
+    """Scores one summary. With several references, each ROUGE type takes the one with the best F.
+
+    For ROUGE-Lsum, a text on one line is split into sentences, unless its `split_` flag is off.
+    """
+    predicted = _Tokenized(prediction, split_prediction)
     if isinstance(references, str):
         references = [references]
-    scores = [_compare(predicted, _Tokenized(reference)) for reference in references]
+    scores = [_compare(predicted, _Tokenized(reference, split_references)) for reference in references]
     return RougeScores(*(max(of_type, key=lambda score: score.fmeasure) for of_type in zip(*scores, strict=True)))
 
 
@@ -65,9 +70,16 @@ def sentence_lines(text: str) -> list[str]:
     return lines
 
 
+def come_in_lines(texts: Iterable[str]) -> bool:
+    """Whether most of a file's texts have lines. Then it was split already, and a text on one line is one sentence."""
+    has_lines = Counter("\n" in text.strip() for text in texts if text)
+    return has_lines[True] > has_lines[False]
+
+
 class _Tokenized:
-    def __init__(self, text: str) -> None:
-        self.sentences = [tokens for tokens in map(tokenize, sentence_lines(text)) if tokens]
+    def __init__(self, text: str, split: bool) -> None:
+        lines = sentence_lines(text) if split else text.split("\n")
+        self.sentences = [tokens for tokens in map(tokenize, lines) if tokens]
         self.tokens = list(chain.from_iterable(self.sentences))
         self.unigrams = Counter(self.tokens)
         self.bigrams = Counter(pairwise(self.tokens))
