@@ -41,7 +41,7 @@ class DataFile:
     def open_text(self, encodings: tuple[str, ...] = UNICODE_OR_WINDOWS) -> Iterator[TextIO]:
         """Undecodable bytes arrive as lone surrogates, so they spoil their own row and no other."""
         with self.open_bytes() as stream:
-            encoding = detect_encoding(stream.read(SAMPLE_BYTES), encodings)
+            encoding = detect_encoding(stream.read(SAMPLE_BYTES), self.name, encodings)
         with self.open_bytes() as stream:
             yield io.TextIOWrapper(stream, encoding, errors="surrogateescape", newline="")
 

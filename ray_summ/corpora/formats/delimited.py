@@ -22,6 +22,7 @@ class _Header:
     line: int  # from 1
     delimiter: str
     names: list[str]
+    spaced: bool  # a space follows each delimiter
 
 
 @contextmanager
@@ -48,7 +49,7 @@ def _find_header(lines: list[str], usual_delimiter: str, wanted: Wanted) -> _Hea
             delimiter = usual_delimiter
         names = [name.strip() for name in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))]
         if any(names):
-            candidates.append(_Header(number, delimiter, names))
+            candidates.append(_Header(number, delimiter, names, spaced=f"{delimiter} " in line))
         if sum(map(bool, names)) > 1 and any(map(wanted, names)):
             break
     return max(candidates, key=lambda header: sum(map(wanted, header.names)), default=None)
@@ -61,6 +62,8 @@ def _rows(lines: Iterator[str], header: _Header, file_name: str) -> Iterator[Row
     for number, cells, bad_quotes in _split(lines, header):
         # In a file of one column, "" is how an empty cell is written.
         if not any(map(str.strip, cells)) and not (cells == [""] and width == 1):
+            continue
+        if cells == names and width > 1:  # exports joined end to end repeat their header
             continue
         if is_batch_output:
             cells = list(map(from_text_cell, cells))
@@ -88,7 +91,7 @@ def _split(lines: Iterator[str], header: _Header) -> Iterator[tuple[int, list[st
     number = header.line + 1
     while True:
         try:
-            for cells in csv.reader(feed(), delimiter=header.delimiter, strict=True):
+            for cells in csv.reader(feed(), delimiter=header.delimiter, skipinitialspace=header.spaced, strict=True):
                 yield number, cells, False
                 number += len(row_lines)
                 row_lines.clear()

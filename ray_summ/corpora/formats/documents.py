@@ -9,7 +9,8 @@ from ray_summ.corpora.files import DataFile
 from ray_summ.corpora.table import BadRow, Row, Table, Wanted
 from ray_summ.errors import RowError, UserError
 
-_HIGHLIGHT = re.compile(r"^@highlight[ \t\r]*$", re.MULTILINE)
+# Alone on its line, whichever line ends the file has.
+_HIGHLIGHT = re.compile(r"(?<![^\r\n])@highlight[ \t]*(?![^\r\n])")
 
 
 @contextmanager
