@@ -1,7 +1,7 @@
 """The values that pass between the layers."""
 
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import asdict, dataclass
+from typing import Any, Literal
 
 from ray_summ.errors import RowError
 
@@ -62,3 +62,15 @@ class Summary:
     @classmethod
     def failed(cls, error: RowError) -> "Summary":
         return cls(text="", words=0, finish_reason="error", read_fraction=0.0, error=str(error))
+
+    def to_row(self, row_id: int | str, with_evidence: bool = True) -> dict[str, Any]:
+        """The columns of batch output, and the keys of JSON output."""
+        row = {
+            "id": row_id,
+            "summary": self.text,
+            "words": self.words,
+            "finish_reason": self.finish_reason,
+            "read_fraction": self.read_fraction,
+            "error": self.error,
+        }
+        return row | {"evidence": list(map(asdict, self.evidence))} if with_evidence else row

@@ -130,3 +130,18 @@ class Location:
                 fs.copy_files(str(staging), self.path, destination_filesystem=self.filesystem)
         finally:
             shutil.rmtree(staging, ignore_errors=True)
+
+    @contextmanager
+    def adding_files(self) -> Iterator[Path]:
+        """A local folder whose files join this folder's: at once on a disk, and otherwise when the block ends."""
+        self.make_folder()
+        if self.is_local:
+            yield Path(self.path)
+            return
+        with tempfile.TemporaryDirectory() as folder:
+            yield Path(folder)
+            fs.copy_files(folder, self.path, destination_filesystem=self.filesystem)
+
+    def copy_folder_to(self, target: "Location") -> None:
+        with self.reading_folder() as source, target.writing_folder() as folder:
+            shutil.copytree(source, folder, dirs_exist_ok=True)

@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING
 
 from ray_summ.controls import Controls
 from ray_summ.decoding.presets import DEFAULT_PRESET, find_preset
-from ray_summ.errors import RowError, UserError
+from ray_summ.errors import RowError, UserError, first_line
+from ray_summ.models import DEFAULT_MODEL
 from ray_summ.models.baselines import BASELINES, join_spans
-from ray_summ.models.folders import DEFAULT_MODEL, find_model
+from ray_summ.models.folders import find_model
 from ray_summ.records import Document, Record, Span, Summary
 from ray_summ.text.documents import make_document
 from ray_summ.text.words import count_words
@@ -66,7 +67,7 @@ class Summarizer:
     ) -> Summary:
         """`text` is a string or a list of (speaker, text) pairs. Raises `UserError` if it cannot be summarized."""
         controls = Controls(query, words, max_words, sentences)
-        return next(self.stream([(make_document(text), controls)], raise_errors=True))
+        return next(filter(None, self.steps([(text, controls)], raise_errors=True)))
 
     def summarize_many(
         self,
@@ -82,10 +83,13 @@ class Summarizer:
             raise UserError("summarize_many takes several texts: pass a list, or call summarize.")
         controls = Controls(query, words, max_words, sentences)
         self.check(controls)
-        return self.stream((text, controls) for text in texts)
+        return (summary for summary in self.steps((text, controls) for text in texts) if summary)
 
-    def stream(self, jobs: Iterable[tuple[Input, Controls]], raise_errors: bool = False) -> Iterator[Summary]:
-        """`summarize_many` with controls for each text. A record's own query and words take precedence."""
+    def steps(self, jobs: Iterable[tuple[Input, Controls]], raise_errors: bool = False) -> Iterator[Summary | None]:
+        """`summarize_many` with controls for each text, and a None after each step, when a caller can do other work.
+
+        A record's own `words` take precedence.
+        """
         pending: deque[Ticket] = deque()
         jobs = iter(jobs)
         try:
@@ -97,6 +101,7 @@ class Summarizer:
                     pending.append(self._submit(*job) if raise_errors else self._submit_or_fail(*job))
                 elif pending:
                     self._step()
+                    yield None
                 else:
                     return
         finally:
@@ -121,6 +126,8 @@ class Summarizer:
             return self._submit(text, controls)
         except UserError as error:
             return Ticket(Summary.failed(error if isinstance(error, RowError) else RowError("controls", str(error))))
+        except Exception as error:  # one odd text must not end a job of millions
+            return Ticket(Summary.failed(RowError("internal", f"{type(error).__name__}: {first_line(error)}")))
 
     def _submit(self, text: Input, controls: Controls) -> Ticket:
         document = make_document(text)

@@ -4,7 +4,7 @@ from typing import Any
 
 import torch
 
-from ray_summ.decoding.products import cpu_product, dense_product
+from ray_summ.decoding.products import Int8, cpu_product, dense_product
 from ray_summ.decoding.ragged_attention import RaggedAttention
 from ray_summ.decoding.slot_attention import SlotAttention
 from ray_summ.decoding.transformer_step import Kernels
@@ -19,7 +19,8 @@ def choose_kernels(config: Any, device: torch.device, exact: bool) -> Kernels:
     low = torch.bfloat16 if not exact and has_fast_bfloat16(device) else torch.float32
     if device.type == "cpu":
         embedding = torch.float32 if exact else torch.bfloat16
-        return Kernels(device, torch.float32, embedding, cpu_product(not exact), RaggedAttention(low), CPU_REQUESTS)
+        product, attention = cpu_product(quantized=not exact), RaggedAttention(low)
+        return Kernels(device, torch.float32, embedding, product, attention, CPU_REQUESTS, calibrated=product is Int8)
     slot_bytes = config.decoder_layers * 2 * (config.max_position_embeddings + 256) * config.d_model * low.itemsize
     slots = int(GPU_CACHE_SHARE * torch.cuda.mem_get_info(device)[0] / slot_bytes)
     return slot_kernels(config, device, low, max(1, min(slots, MAX_GPU_REQUESTS)))

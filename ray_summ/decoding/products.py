@@ -8,15 +8,17 @@ from torch import Tensor
 from torch.nn import functional as F
 
 Linear = Callable[[Tensor], Tensor]  # (rows, inputs) to (rows, outputs)
-Product = Callable[[Tensor, Tensor], Linear]  # made from a weight (outputs, inputs) and a bias
+# Made from a weight (outputs, inputs), a bias, and perhaps some typical input rows.
+Product = Callable[[Tensor, Tensor, Tensor | None], Linear]
 
+SMOOTHING = 0.65
 ZERO_POINT = 128
 # Adding 1.5 * 2**23 rounds a float32 to an integer, which is then the low byte of its bits.
 ROUNDING_OFFSET = 1.5 * 2**23 + ZERO_POINT
 
 
 def dense_product(device: torch.device, dtype: torch.dtype) -> Product:
-    def make(weight: Tensor, bias: Tensor) -> Linear:
+    def make(weight: Tensor, bias: Tensor, typical: Tensor | None) -> Linear:
         weight, bias = weight.to(device, dtype), bias.to(device, dtype)
         return lambda rows: F.linear(rows, weight, bias)
 
@@ -26,7 +28,7 @@ def dense_product(device: torch.device, dtype: torch.dtype) -> Product:
 class PackedFloat32:
     """oneDNN with the weight laid out once, which is twice as fast as `F.linear` on AMD processors."""
 
-    def __init__(self, weight: Tensor, bias: Tensor) -> None:
+    def __init__(self, weight: Tensor, bias: Tensor, typical: Tensor | None) -> None:
         self.weight = torch.ops.mkldnn._reorder_linear_weight(weight, 32)
         self.bias = bias.clone()
 
@@ -39,7 +41,16 @@ class PackedFloat32:
 class Int8:
     """A scale for each row of the input and for each output, and exact integer sums."""
 
-    def __init__(self, weight: Tensor, bias: Tensor) -> None:
+    def __init__(self, weight: Tensor, bias: Tensor, typical: Tensor | None) -> None:
+        self.evening: tuple[Tensor, Tensor] | None = None
+        if typical is not None:
+            # A few inputs are far larger than the rest and would use up the levels. Their usual value moves into the
+            # bias and part of their spread into the weight (after Xiao et al.'s SmoothQuant).
+            centre = typical.median(dim=0).values
+            spread = (typical - centre).abs().amax(dim=0)
+            spread = (spread / spread.median().clamp(min=1e-12)).clamp_(min=1) ** SMOOTHING
+            self.evening = -centre / spread, 1 / spread
+            weight, bias = weight * spread, torch.addmv(bias, weight, centre)
         self.scales = weight.abs().amax(dim=1).clamp_(min=1e-12) / weight_levels()
         self.weight = _pack((weight / self.scales[:, None]).round_().to(torch.int8))
         self.scales /= 127
@@ -48,6 +59,8 @@ class Int8:
         self.offset = torch.full((weight.shape[1],), ROUNDING_OFFSET)
 
     def __call__(self, rows: Tensor) -> Tensor:
+        if self.evening:
+            rows = torch.addcmul(self.evening[0], rows, self.evening[1])
         peaks = rows.abs().amax(dim=1, keepdim=True).clamp_(min=1e-12)  # (rows, 1)
         levels = torch.addcmul(self.offset, rows, 127 / peaks).view(torch.int32).to(torch.uint8)
         sums = _multiply(levels, self.weight, self.scales, self.zeros)

@@ -11,6 +11,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from ray_summ.decoding.attention import Attention
+from ray_summ.decoding.calibration import typical_inputs
 from ray_summ.decoding.products import Linear, Product
 from ray_summ.models.generator import Move, SearchSettings, Source
 from ray_summ.models.transformer import Transformer
@@ -27,6 +28,7 @@ class Kernels:
     product: Product
     attention: Attention
     capacity: int
+    calibrated: bool = False  # whether the product wants typical inputs
 
 
 @dataclass(frozen=True)
@@ -65,6 +67,7 @@ class TransformerGenerator:
         self.norm_first = model.is_pegasus
         self.scale = model.embedding_scale
         network = model.network
+        self._typical = typical_inputs(model, self.subwords) if kernels.calibrated else {}
         encoder, decoder = network.get_encoder(), network.get_decoder()
         self.activation = encoder.layers[0].activation_fn
         self.words = network.get_input_embeddings().weight.to(kernels.device, kernels.embedding_dtype, copy=True)
@@ -73,7 +76,9 @@ class TransformerGenerator:
         crossing = [(layer.encoder_attn, layer.encoder_attn_layer_norm) for layer in decoder.layers]
         self.cross_attention = [self._attention_block(attention, norm) for attention, norm in crossing]
         self.source_projections = [self._linear(attention.k_proj, attention.v_proj) for attention, _ in crossing]
-        self.vocabulary = kernels.product(network.lm_head.weight, network.final_logits_bias[0])
+        head = network.lm_head
+        self.vocabulary = kernels.product(head.weight, network.final_logits_bias[0], self._typical.get(head))
+        del self._typical
 
     def read(self, document: Document, weights: Sequence[Span] | None = None) -> Source:
         return self.subwords.read(document)
@@ -150,7 +155,7 @@ class TransformerGenerator:
         weight, bias = torch.cat([part.weight for part in parts]), torch.cat([part.bias for part in parts])
         weight[: parts[0].out_features] *= first_scale
         bias[: parts[0].out_features] *= first_scale
-        return self.kernels.product(weight, bias)
+        return self.kernels.product(weight, bias, self._typical.get(parts[0]))
 
     def _norm(self, norm: nn.LayerNorm) -> Linear:
         weight, bias, epsilon = self._own(norm.weight), self._own(norm.bias), norm.eps

@@ -1,5 +1,6 @@
 """Finding a model by name, and the manifest that marks a folder as a model trained here."""
 
+import hashlib
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,9 +10,9 @@ from typing import Any, NamedTuple
 from ray_summ.errors import UserError, first_line
 from ray_summ.storage import Location
 
-DEFAULT_MODEL = "facebook/bart-large-cnn"
 MANIFEST = "ray_summ.json"
 FORMAT_VERSION = 1
+SAMPLE_BYTES = 2**16
 MEND = "Give a Hugging Face model's name, a model's folder, lead-3 or longest-3."
 
 
@@ -57,19 +58,40 @@ def find_model(model: str) -> Iterator[FoundModel]:
         yield FoundModel(str(folder), read_manifest(folder))
 
 
+def model_revision(model: str) -> str:
+    """Changes with the model's files. Checks that the model exists, without loading it."""
+    with find_model(model) as found:
+        if not Path(found.path).is_dir():
+            return f"{model}@{Path(_hub_file(model, 'config.json')).parent.name}"
+        digest = hashlib.sha256()
+        for path in sorted(path for path in Path(found.path).rglob("*") if path.is_file()):
+            with path.open("rb") as file:
+                # Training changes every tensor, so samples of a large file tell two models apart.
+                for offset in range(0, size := path.stat().st_size, max(SAMPLE_BYTES, size // 64)):
+                    file.seek(offset)
+                    digest.update(file.read(SAMPLE_BYTES))
+        return digest.hexdigest()[:32]
+
+
+def _hub_file(name: str, file: str) -> str:
+    from huggingface_hub import hf_hub_download
+
+    return hf_hub_download(name, file)
+
+
 def _is_path(model: str) -> bool:
     return Path(model).is_dir() or model.startswith(("/", ".", "~")) or model.count("/") > 1
 
 
 def _find_on_hub(name: str) -> FoundModel:
-    from huggingface_hub import hf_hub_download, snapshot_download
+    from huggingface_hub import snapshot_download
 
     try:
-        hf_hub_download(name, "config.json")
+        _hub_file(name, "config.json")
         return FoundModel(name, None)
     except Exception as error:  # the hub's client has no common base class for its errors
         try:
-            hf_hub_download(name, MANIFEST)
+            _hub_file(name, MANIFEST)
             folder = snapshot_download(name)
         except Exception:
             raise UserError(f"Cannot find the model {name!r} ({first_line(error).rstrip('.')}). {MEND}") from error

@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple, Protocol
-
-from torch import Tensor
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol
 
 from ray_summ.records import Document, Span
+
+if TYPE_CHECKING:
+    from torch import Tensor
 
 
 @dataclass(frozen=True)
@@ -58,7 +59,7 @@ class Generator(Protocol):
     def encode(self, source: Source, words: int | None) -> Any:
         """The state of a new request that aims at so many words."""
 
-    def advance(self, moves: Sequence[Move]) -> Tensor:
+    def advance(self, moves: Sequence[Move]) -> "Tensor":
         """Log-probabilities of the next token, (rows of all moves, vocabulary). The caller may overwrite them."""
 
     def release(self, state: Any) -> None: ...

@@ -3,8 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-# Outside every vocabulary, so that no text can spell them and no decoder can write them.
-SAYS, SEP = -1, -2
+from ray_summ.models.subwords import SAYS, SEP
 
 
 class SpeakerEmbedding(nn.Module):

@@ -8,9 +8,10 @@ from tokenizers import Tokenizer
 
 from ray_summ.errors import RowError
 from ray_summ.models.generator import Source
-from ray_summ.models.speakers import SAYS, SEP
 from ray_summ.records import Document
 
+# Outside every vocabulary, so that no text can spell them and no decoder can write them.
+SAYS, SEP = -1, -2
 PARTIAL_CHARACTER = "\ufffd"
 Piece = tuple[int, int]  # a token, and the offset at which it ends
 

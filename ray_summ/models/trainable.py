@@ -1,24 +1,14 @@
-"""What the training loop needs from a model, and what `prepare` needs to make its examples."""
+"""What the training loop needs from a model."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, Protocol
 
-import pyarrow as pa
 from torch import Tensor, nn
 
-from ray_summ.records import Document
+from ray_summ.models.examples import Example
 
-Example = dict[str, Any]
 Batch = dict[str, Tensor]
-
-
-class ExampleMaker(Protocol):
-    schema: pa.Schema  # has a `length`, by which examples are batched
-
-    def __call__(self, document: Document, reference: str, query: str | None) -> Example:
-        """Raises `RowError` for a row that cannot be trained on."""
 
 
 class Trainable(nn.Module, ABC):

@@ -2,51 +2,24 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any
 
-import pyarrow as pa
 import torch
 from safetensors.torch import load_file, save_file
 from torch import Tensor
 from torch.nn import functional as F
 
-from ray_summ.errors import RowError
 from ray_summ.models import checkpoints
+from ray_summ.models.examples import Example
 from ray_summ.models.folders import FoundModel, write_manifest
 from ray_summ.models.padding import pad, real_positions
 from ray_summ.models.placements import Placement, placement_dimensions
 from ray_summ.models.speakers import SpeakerEmbedding
 from ray_summ.models.subwords import Subwords
-from ray_summ.models.trainable import Batch, Example, Trainable
-from ray_summ.records import Document
+from ray_summ.models.trainable import Batch, Trainable
 
 SPEAKERS_FILE = "speakers.safetensors"
-
-
-@dataclass(frozen=True)
-class TransformerExamples:
-    subwords: Subwords
-    max_target_tokens: int
-    drop_long: bool
-
-    schema: ClassVar[pa.Schema] = pa.schema(
-        [(name, pa.list_(pa.int32())) for name in ("source", "speakers", "target")]
-        + [("length", pa.int32()), ("truncated", pa.bool_())]
-    )
-
-    def __call__(self, document: Document, reference: str, query: str | None) -> Example:
-        source = self.subwords.read(document)
-        if self.drop_long and source.read_fraction < 1:
-            raise RowError("over_token_limit", f"the source has more than {self.subwords.window} tokens")
-        return {
-            "source": source.tokens,
-            "speakers": source.speakers,
-            "target": self.subwords.target(reference, self.max_target_tokens),
-            "length": len(source.tokens),
-            "truncated": source.read_fraction < 1,
-        }
 
 
 class Transformer(Trainable):

@@ -1,8 +1,8 @@
 """Checks what a caller or a corpus hands over, and makes a `Document` of it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
-from ray_summ.errors import RowError
+from ray_summ.errors import RowError, UserError
 from ray_summ.records import MAX_DOCUMENT_CHARACTERS, Document, Record, Turn
 from ray_summ.text.turns import parse_turns
 from ray_summ.text.words import has_words
@@ -23,6 +23,18 @@ def make_document(source: str | Sequence[tuple[str, str]] | Record | Document) -
     if isinstance(source, list | tuple):
         return _join_turns(source)
     raise RowError("not_text", f"got {type(source).__name__}; pass a string or a list of (speaker, text) pairs")
+
+
+def require_some_document(records: Iterable[Record], corpus: str) -> None:
+    """Reads only as far as the first row that can be summarized."""
+    cause = None
+    for record in records:
+        try:
+            make_document(record)
+            return
+        except RowError as error:
+            cause = cause or f" (the first is {error})"
+    raise UserError(f"{corpus} has no usable rows{cause or ''}: check which column holds the text.")
 
 
 def _join_turns(pairs: Sequence[tuple[str, str]]) -> Document:

@@ -1,0 +1,16 @@
+# Speaker embeddings on bart-base, small enough to train on a CPU.
+data:
+  train: knkarthick/samsum
+  val: knkarthick/samsum
+  test: knkarthick/samsum
+  max_source_tokens: 512
+  max_target_tokens: 96
+model:
+  base: facebook/bart-base
+  placement: auto
+train:
+  epochs: 3
+  batch_size: 8
+  learning_rate: 5.0e-5
+decode:
+  max_tokens: 96

@@ -1,0 +1,77 @@
+"""A batch job's worker: loads the model once, then turns units into part files."""
+
+import asyncio
+import json
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+from ray_summ.controls import Controls
+from ray_summ.errors import UserError
+from ray_summ.models.baselines import BASELINES
+from ray_summ.records import Record, Summary
+from ray_summ.stages.parts import PartFormat
+from ray_summ.stages.spool import Unit, read_unit
+from ray_summ.storage import Location
+from ray_summ.summarizer import Summarizer
+
+
+@dataclass(frozen=True)
+class WorkOrder:
+    model: str
+    preset: str
+    controls: Controls
+    follows_queries: bool  # of the rows
+    threads: int
+    spool: Location
+    output: Location
+    parts: PartFormat
+
+
+class BatchWorker:
+    def __init__(self, order: WorkOrder) -> None:
+        self.order = order
+        self.summarizer: Summarizer | None = None
+        self.intake = asyncio.Lock()
+
+    async def __call__(self, block: dict[str, Any]) -> dict[str, list[Any]]:
+        """Calls overlap: the next unit starts to fill the engine once all of this one's rows are in it."""
+        unit = Unit(**{name: int(values[0]) for name, values in block.items()})
+        try:
+            summarizer = self.summarizer = self.summarizer or self._load()
+        except UserError as error:  # raised here, it would reach the user wrapped in Ray's tracebacks
+            return {"rows": [0], "notes": ["{}"], "refusal": [str(error)]}
+        records = read_unit(self.order.spool, unit)
+        summaries: list[Summary] = []
+        await self.intake.acquire()
+        for summary in summarizer.steps(self._jobs(records)):
+            if summary:
+                summaries.append(summary)
+            else:
+                await asyncio.sleep(0)
+        parts = self.order.parts
+        (self.order.output / parts.name(unit)).write_bytes(parts.encode([record.id for record in records], summaries))
+        notes = Counter(summary.error.partition(":")[0] for summary in summaries if summary.error)
+        truncated = sum(summary.read_fraction < 1 for summary in summaries if not summary.error)
+        return {"rows": [len(unit)], "notes": [json.dumps({"errors": notes, "truncated": truncated})], "refusal": [""]}
+
+    def _jobs(self, records: list[Record]) -> Iterator[tuple[Record, Controls]]:
+        controls = self.order.controls
+        try:
+            for record in records:
+                own_query = self.order.follows_queries and record.query
+                yield record, replace(controls, query=own_query) if own_query else controls
+        finally:
+            self.intake.release()
+
+    def _load(self) -> Summarizer:
+        order = self.order
+        if order.model not in BASELINES:
+            import torch
+
+            torch.set_num_threads(order.threads)
+        summarizer = Summarizer.load(order.model, preset=order.preset)
+        if not order.follows_queries:
+            summarizer.check(order.controls)
+        return summarizer

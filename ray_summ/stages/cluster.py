@@ -1,0 +1,120 @@
+"""Joins a Ray cluster or starts a private one, and divides its processors among workers."""
+
+import logging
+import os
+import uuid
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from unittest import mock
+
+import ray
+import ray.data
+from ray._private import ray_constants, services
+from ray._private.node import Node
+from ray._private.state import state
+from ray.exceptions import AuthenticationError
+from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
+
+from ray_summ.errors import UserError, first_line
+from ray_summ.storage import Location
+
+PRIVATE_RAY = {
+    "RAY_USAGE_STATS_ENABLED": "0",
+    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # despite its name, this keeps every port on loopback
+}
+OBJECT_STORE_BYTES = 256 * 2**20  # only names and counts pass through it
+
+
+@dataclass(frozen=True)
+class Workers:
+    count: int
+    cpus: int  # for each
+    gpus: float  # for each
+
+
+@contextmanager
+def connected(address: str | None = None) -> Iterator[None]:
+    """A connection that the caller already has is used, and left open."""
+    with ExitStack() as stack:
+        if not ray.is_initialized():
+            address = address or os.environ.get("RAY_ADDRESS") or services.find_bootstrap_address(None)
+            if address in (None, "local"):
+                _start_private_ray(stack)
+            else:
+                _join(address)
+            stack.callback(ray.shutdown)
+        context = ray.data.DataContext.get_current()
+        stack.enter_context(mock.patch.multiple(context, enable_progress_bars=False, print_on_execution_start=False))
+        for name in ("ray", "ray.data", "ray.train"):
+            logger = logging.getLogger(name)
+            stack.callback(logger.setLevel, logger.level)
+            logger.setLevel(logging.CRITICAL)
+        yield
+
+
+def plan_workers(workers: int | None, gpus: int | None, default_cpu_workers: int) -> Workers:
+    """`gpus` None takes all that the cluster has. Raises `UserError` for more than it can ever have."""
+    present = ray.cluster_resources()
+    possible = state.get_max_resources_from_cluster_config() or present
+    gpus = int(present.get("GPU", 0)) if gpus is None else gpus
+    workers = workers or gpus or default_cpu_workers
+    for resource, wanted in (("GPU", gpus), ("CPU", workers)):
+        most = int(max(possible.get(resource, 0), present.get(resource, 0)))
+        if wanted > most:
+            raise UserError(f"The job needs {wanted} {resource}s and the cluster has {most}: ask for fewer.")
+    if gpus:
+        return Workers(workers, 1, 1 / -(-workers // gpus))
+    nodes = [int(node["Resources"].get("CPU", 0)) for node in _nodes()]
+    fitting = (cpus for cpus in range(max(nodes), 1, -1) if sum(node // cpus for node in nodes) >= workers)
+    return Workers(workers, next(fitting, 1), 0)
+
+
+def workers_that_fit(bytes_each: int) -> int:
+    """One for each CPU, as far as each node's memory allows."""
+    resources = [node["Resources"] for node in _nodes()]
+    return max(1, int(sum(min(node.get("CPU", 0), node.get("memory", 0) // bytes_each) for node in resources)))
+
+
+def require_shared(folder: Location) -> None:
+    """Results that a worker writes to a disk of its own are lost."""
+    nodes = _nodes()
+    if not folder.is_local or len(nodes) == 1:
+        return
+    marker = folder / f"_probe-{uuid.uuid4().hex}"
+    marker.write_bytes(b"")
+    try:
+        sees = ray.remote(num_cpus=0)(lambda path: os.path.exists(path))
+        placed = (NodeAffinitySchedulingStrategy(node["NodeID"], soft=True) for node in nodes)
+        seen = ray.get([sees.options(scheduling_strategy=strategy).remote(marker.path) for strategy in placed])
+    finally:
+        marker.remove()
+    if not all(seen):
+        raise UserError(f"Not every node sees {folder}: use a shared folder or object storage, such as s3://...")
+
+
+def _nodes() -> list[dict]:
+    return [node for node in ray.nodes() if node["Alive"]]
+
+
+def _join(address: str) -> None:
+    try:
+        ray.init(address=address, log_to_driver=False, logging_level=logging.ERROR)
+    except (ConnectionError, ValueError, AuthenticationError) as error:
+        raise UserError(
+            f"Cannot join Ray at {address} ({first_line(error)}): check it, or use --address local."
+        ) from error
+
+
+def _start_private_ray(stack: ExitStack) -> None:
+    stack.enter_context(mock.patch.dict(os.environ, PRIVATE_RAY))
+    stack.enter_context(mock.patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False))
+    # Even with no dashboard and no statistics, Ray's API server asks the cloud metadata addresses where it runs.
+    with mock.patch.object(Node, "start_api_server"):
+        ray.init(
+            address="local",
+            include_dashboard=False,
+            object_store_memory=OBJECT_STORE_BYTES,
+            log_to_driver=False,
+            logging_level=logging.ERROR,
+        )

@@ -1,0 +1,99 @@
+"""Runs the training loop on Ray Train, and shows its progress on the driver."""
+
+import threading
+import uuid
+from collections.abc import Callable
+from dataclasses import dataclass
+from statistics import fmean
+from typing import Any
+
+import ray.train
+import ray.train.torch
+import torch
+from ray.util.queue import Queue
+from tensorboardX import SummaryWriter
+
+from ray_summ.errors import UserError
+from ray_summ.models.hardware import keep_freed_memory
+from ray_summ.models.trainable import Trainable
+from ray_summ.stages.cluster import Workers
+from ray_summ.stages.progress import Progress
+from ray_summ.storage import Location
+from ray_summ.training.checkpoint_store import CheckpointStore
+from ray_summ.training.loop import StepReport, Trainer
+from ray_summ.training.recipe import TrainSettings
+from ray_summ.training.shards import Shards
+
+
+@dataclass(frozen=True)
+class FitJob:
+    name: str
+    build: Callable[[], Trainable]
+    settings: TrainSettings
+    train: Location
+    val: Location | None
+    checkpoints: Location
+
+
+def fit(job: FitJob, workers: Workers, run: Location) -> None:
+    """Trains to the end, from the job's latest checkpoint if it has one."""
+    messages = Queue(actor_options={"num_cpus": 0})
+    scratch = run / "_ray"
+    trainer = ray.train.torch.TorchTrainer(
+        _train_on_worker,
+        train_loop_config={"job": job, "threads": workers.cpus, "messages": messages},
+        scaling_config=ray.train.ScalingConfig(
+            num_workers=workers.count,
+            use_gpu=bool(workers.gpus),
+            resources_per_worker={"CPU": workers.cpus} | ({"GPU": workers.gpus} if workers.gpus else {}),
+        ),
+        run_config=ray.train.RunConfig(
+            name=uuid.uuid4().hex,  # a name that Ray has seen resumes silently; our checkpoints decide that
+            storage_path=scratch.path,
+            storage_filesystem=scratch.filesystem,
+            failure_config=ray.train.FailureConfig(max_failures=job.settings.max_failures),
+        ),
+    )
+    refusals: list[str] = []
+    watcher = threading.Thread(target=_watch, args=(messages, job.name, run / "tensorboard", refusals), daemon=True)
+    watcher.start()
+    try:
+        trainer.fit()
+    finally:
+        messages.put(None)
+        watcher.join()
+        messages.shutdown()
+        scratch.remove()
+    if refusals:
+        raise UserError(refusals[0])
+
+
+def _train_on_worker(config: dict[str, Any]) -> None:
+    job: FitJob = config["job"]
+    torch.set_num_threads(config["threads"])
+    try:
+        trainer = Trainer(job.build(), job.settings, ray.train.torch.get_device())
+        keep_freed_memory()
+        val = Shards(job.val) if job.val else None
+        trainer.fit(Shards(job.train), val, CheckpointStore(job.checkpoints), config["messages"].put)
+    except UserError as error:  # a retry would meet it again
+        config["messages"].put(str(error))
+
+
+def _watch(messages: Queue, name: str, logs: Location, refusals: list[str]) -> None:
+    progress, losses = Progress(f"train {name}", "steps"), []
+    with logs.adding_files() as folder, SummaryWriter(str(folder)) as writer:
+        while (message := messages.get()) is not None:
+            if not isinstance(message, StepReport):
+                refusals.append(message)
+                continue
+            for key in ("loss", "learning_rate", "validation_loss"):
+                if (value := getattr(message, key)) is not None:
+                    writer.add_scalar(f"{name}/{key}", value, message.step)
+            losses.append(message.loss)
+            validated = message.validation_loss is not None
+            detail = f"loss {fmean(losses):.3f}" + (
+                f", validation loss {message.validation_loss:.3f}" if validated else ""
+            )
+            if progress.update(message.step, message.total_steps, detail, force=validated):
+                losses.clear()

@@ -1,0 +1,60 @@
+"""The part files of a batch job's output."""
+
+import csv
+import io
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from ray_summ.corpora.spreadsheet import as_text_cell
+from ray_summ.records import Summary
+from ray_summ.stages.spool import Unit
+
+FORMATS = ("parquet", "jsonl", "csv")
+EVIDENCE = pa.list_(pa.struct({"start": pa.int64(), "end": pa.int64(), "weight": pa.float64()}))
+
+
+@dataclass(frozen=True)
+class PartFormat:
+    suffix: str
+    integer_ids: bool
+    evidence: bool
+
+    @property
+    def schema(self) -> pa.Schema:
+        columns = {
+            "id": pa.int64() if self.integer_ids else pa.string(),
+            "summary": pa.string(),
+            "words": pa.int64(),
+            "finish_reason": pa.string(),
+            "read_fraction": pa.float64(),
+            "error": pa.string(),
+        }
+        return pa.schema(columns | ({"evidence": EVIDENCE} if self.evidence else {}))
+
+    def name(self, unit: Unit) -> str:
+        return f"part-{unit.start:012d}.{self.suffix}"
+
+    def encode(self, ids: Sequence[int | str], summaries: Sequence[Summary]) -> bytes:
+        rows = [
+            summary.to_row(int(row_id) if self.integer_ids else row_id, self.evidence)
+            for row_id, summary in zip(ids, summaries, strict=True)
+        ]
+        if self.suffix == "jsonl":
+            return "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in rows).encode()
+        if self.suffix == "csv":
+            text = io.StringIO()
+            csv.writer(text).writerows([self.schema.names, *(map(_cell, row.values()) for row in rows)])
+            return text.getvalue().encode("utf-8-sig")  # without the mark, Excel guesses a code page
+        buffer = pa.BufferOutputStream()
+        pq.write_table(pa.Table.from_pylist(rows, schema=self.schema), buffer, compression="zstd")
+        return buffer.getvalue().to_pybytes()
+
+
+def _cell(value: object) -> object:
+    if isinstance(value, list):
+        return json.dumps(value)
+    return as_text_cell(value) if isinstance(value, str) else value

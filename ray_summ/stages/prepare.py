@@ -1,0 +1,133 @@
+"""Prepare, on Ray Data: a corpus to Parquet shards of training examples."""
+
+import hashlib
+import os
+import uuid
+from collections import Counter
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import pyarrow as pa
+import ray.data
+
+from ray_summ.errors import UserError
+from ray_summ.models.examples import ExampleMaker
+from ray_summ.stages.cluster import connected, require_shared
+from ray_summ.stages.homes import lasting, runs_home
+from ray_summ.stages.prepare_worker import example_or_reason, write_shard
+from ray_summ.stages.progress import Progress, by_reason, log
+from ray_summ.stages.spool import write_spool
+from ray_summ.storage import Location
+from ray_summ.training.recipe import Recipe
+from ray_summ.training.recipe_files import DEFAULT_RECIPE, Overrides, load_recipe
+from ray_summ.training.shards import FORMAT_VERSION, MANIFEST, ShardManifest
+from ray_summ.training.splits import Split, open_splits
+
+SHARD_ROWS = 1024
+# Raise this when parsing or tokenizing changes, so that shards made by older code are not reused.
+EXAMPLES_REVISION = 1
+
+
+@dataclass(frozen=True)
+class PreparedSplit:
+    folder: str
+    rows: int
+    dropped: dict[str, int]
+    reused: bool
+
+
+def prepare(
+    recipe: "str | os.PathLike[str]" = DEFAULT_RECIPE,
+    overrides: Overrides = (),
+    *,
+    output: "str | os.PathLike[str] | None" = None,
+    address: str | None = None,
+) -> dict[str, PreparedSplit]:
+    """Writes the shards of the recipe's training and validation data below `output`, unless they are there."""
+    settings = load_recipe(os.fspath(recipe), overrides)
+    folder = lasting(output) if output else prepared_home(settings, None)
+    preparation = Preparation(settings, open_splits(settings.data), folder)
+    if preparation.is_done:
+        return preparation.run()
+    with connected(address):
+        return preparation.run()
+
+
+def prepared_home(recipe: Recipe, run: Location | None) -> Location:
+    if recipe.data.prepared:
+        return lasting(recipe.data.prepared)
+    # A run that the user placed may be the only storage that the nodes share.
+    return (run.parent if run else runs_home()) / "prepared"
+
+
+class Preparation:
+    """Making one finds the user's mistakes; only `run` needs Ray."""
+
+    def __init__(self, recipe: Recipe, splits: dict[str, Split], home: Location) -> None:
+        from ray_summ.training.transformer_task import example_maker  # slow to import, so the corpora are checked first
+
+        self.splits = {name: split for name, split in splits.items() if name != "test"}
+        self.maker, identity = example_maker(recipe)
+        self.folders = {name: home / f"{name}-{_key(split, identity)}" for name, split in self.splits.items()}
+        for name, split in self.splits.items():
+            if not (self.folders[name] / MANIFEST).exists():
+                _require_usable_row(split, self.maker)
+
+    @property
+    def is_done(self) -> bool:
+        return all((folder / MANIFEST).exists() for folder in self.folders.values())
+
+    def run(self) -> dict[str, PreparedSplit]:
+        prepared = {}
+        for name, folder in self.folders.items():
+            reused = (folder / MANIFEST).exists()
+            manifest = ShardManifest.read(folder) if reused else self._write(name, folder)
+            notes = [f"{name}: {manifest.rows:,} examples {'reused from' if reused else 'in'} {folder}"]
+            notes += [f"dropped {by_reason(manifest.dropped)}"] * bool(manifest.dropped)
+            notes += [f"kept {by_reason(manifest.flagged)}"] * bool(manifest.flagged)
+            log.info("; ".join(notes))
+            prepared[name] = PreparedSplit(str(folder), manifest.rows, manifest.dropped, reused)
+        return prepared
+
+    def _write(self, name: str, folder: Location) -> ShardManifest:
+        split = self.splits[name]
+        folder.make_folder()
+        require_shared(folder)
+        # Two runs may prepare the same data at once. They write the same shards, each from a spool of its own.
+        scratch = folder / f"_spool-{uuid.uuid4().hex}"
+        try:
+            spool = write_spool(split.corpus.records(split.limit), scratch, SHARD_ROWS)
+            pieces = ray.data.from_items([vars(unit) for unit in spool.pieces], override_num_blocks=len(spool.pieces))
+            progress, done = Progress(f"prepare {name}", "rows"), 0
+            shards: list[dict[str, Any]] = []
+            for shard in pieces.map(partial(write_shard, self.maker, scratch, folder)).iter_rows():
+                shards.append(shard)
+                done += shard["rows"] + len(shard["dropped"])
+                if len(spool.pieces) > 1:
+                    progress.update(done, spool.rows)
+        finally:
+            scratch.remove()
+        flags = [field.name for field in self.maker.schema if field.type == pa.bool_()]
+        manifest = ShardManifest(
+            shards=sorted(shard["name"] for shard in shards if shard["rows"]),
+            rows=sum(int(shard["rows"]) for shard in shards),
+            dropped=dict(Counter(str(reason) for shard in shards for reason in shard["dropped"])),
+            flagged=dict(+Counter({flag: sum(int(shard[flag]) for shard in shards) for flag in flags})),
+        )
+        manifest.write(folder)
+        return manifest
+
+
+def _key(split: Split, identity: str) -> str:
+    settings = f"{FORMAT_VERSION} {EXAMPLES_REVISION} {split.corpus.fingerprint} {split.limit} {identity}"
+    return hashlib.sha256(settings.encode()).hexdigest()[:16]
+
+
+def _require_usable_row(split: Split, maker: ExampleMaker) -> None:
+    reasons: Counter[str] = Counter()
+    for record in split.corpus.records(split.limit):
+        if not isinstance(outcome := example_or_reason(maker, record), str):
+            return
+        reasons[outcome] += 1
+    raise UserError(f"{split.corpus} has no usable rows ({by_reason(reasons) or 'none at all'}): check its columns.")

@@ -1,0 +1,108 @@
+"""The main job: prepare, train, summarize the test split and score it."""
+
+import os
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from ray_summ.corpora import Corpus
+from ray_summ.evaluation import Evaluation, baseline_predictions, score_records
+from ray_summ.models.baselines import BASELINES
+from ray_summ.models.folders import portable_name
+from ray_summ.reports.run_report import Sample, render_run_report
+from ray_summ.stages.batch import BatchJob, run_batch
+from ray_summ.stages.cluster import Workers, connected, plan_workers, require_shared
+from ray_summ.stages.prepare import Preparation, prepared_home
+from ray_summ.stages.progress import log
+from ray_summ.stages.run_folder import METRICS, begin_run, check_run_folder, choose_run_folder
+from ray_summ.storage import Location
+from ray_summ.text.documents import make_document
+from ray_summ.training.recipe import Recipe, TrainSettings
+from ray_summ.training.recipe_files import DEFAULT_RECIPE, Overrides, load_recipe, recipe_text
+from ray_summ.training.splits import Split, open_splits
+
+SAMPLES_SHOWN = 10
+
+
+@dataclass(frozen=True)
+class Run:
+    folder: str
+    model: str  # the folder to give to `Summarizer.load`
+    metrics: dict[str, Any]  # as in metrics.json
+    samples: list[Sample]
+
+
+def train(
+    recipe: "str | os.PathLike[str]" = DEFAULT_RECIPE,
+    overrides: Overrides = (),
+    *,
+    output: "str | os.PathLike[str] | None" = None,
+    address: str | None = None,
+) -> Run:
+    """The same call with the same `output` resumes an interrupted run."""
+    settings = load_recipe(os.fspath(recipe), overrides)
+    splits = open_splits(settings.data)
+    run = choose_run_folder(os.fspath(recipe), output)
+    check_run_folder(run, settings, splits)
+    test = splits.get("test")
+    # Scoring the baselines first finds a test split that cannot be scored before the training, not after it.
+    scores = {name: _score_baseline(name, test) for name in BASELINES} if test else {}
+    preparation = Preparation(settings, splits, prepared_home(settings, run if output else None))
+    with connected(address):
+        workers = _plan_training(settings.train)
+        begin_run(run, settings, splits)
+        require_shared(run)
+        log.info(f"The run's folder is {run}")
+        preparation.run()
+        history = _fit(settings, preparation.folders, workers, run)
+        if test:
+            job = BatchJob(test.corpus, str(run / "model"), settings.decode.preset, limit=test.limit)
+            run_batch(job, run / "predictions", gpus=None if workers.gpus else 0)
+    return _report(run, settings, test, scores, history)
+
+
+def _score_baseline(name: str, test: Split) -> Evaluation:
+    return score_records(baseline_predictions(name, test.corpus.records(test.limit)), test.corpus.records(test.limit))
+
+
+def _plan_training(settings: TrainSettings) -> Workers:
+    if settings.device == "cpu":
+        return plan_workers(settings.workers, 0, 1)
+    if settings.device == "gpu" or plan_workers(None, None, 1).gpus:
+        return plan_workers(settings.workers, settings.workers or plan_workers(None, None, 1).count, 1)
+    return plan_workers(settings.workers, 0, 1)
+
+
+def _fit(recipe: Recipe, shards: dict[str, Location], workers: Workers, run: Location) -> list[dict[str, float]]:
+    # These import torch, which the checks before them need not wait for.
+    from ray_summ.stages.fit import FitJob, fit
+    from ray_summ.training.checkpoint_store import CheckpointStore
+    from ray_summ.training.transformer_task import build_model
+
+    store = CheckpointStore(run / "checkpoints" / "transformer")
+    if not (run / "model").exists():
+        model = recipe.model.model_copy(update={"base": portable_name(recipe.model.base)})
+        build = partial(build_model, recipe.model_copy(update={"model": model}))
+        fit(FitJob("transformer", build, recipe.train, shards["train"], shards.get("val"), store.folder), workers, run)
+        store.best(store.state()).copy_folder_to(run / "model")
+    return store.state().history
+
+
+def _report(
+    run: Location, recipe: Recipe, test: Split | None, baselines: dict[str, Evaluation], history: list[dict[str, float]]
+) -> Run:
+    metrics: dict[str, Any] = {}
+    samples: list[Sample] = []
+    if test:
+        predictions = Corpus.open(str(run / "predictions"), need_text=False)
+        metrics = score_records(predictions.records(), test.corpus.records(test.limit)).to_dict()
+        metrics |= {"test": str(test.corpus), "baselines": {name: s.to_dict() for name, s in baselines.items()}}
+        samples = [
+            Sample(str(record.id), make_document(record).text, record.references[0], predicted.references[0])
+            for record, predicted in zip(test.corpus.records(SAMPLES_SHOWN), predictions.records(), strict=False)
+            if record.references and predicted.references
+        ]
+    metrics |= {"preset": recipe.decode.preset, "validation": history}
+    (run / "report.html").write_bytes(render_run_report(run.name, metrics, samples, recipe_text(recipe)).encode())
+    (run / METRICS).write_json(metrics)  # last: it marks the run as finished
+    return Run(str(run), str(run / "model"), metrics, samples)
