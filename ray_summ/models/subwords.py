@@ -52,7 +52,7 @@ class Subwords:
 
     def target(self, text: str, limit: int) -> list[int]:
         room = limit - len(self.prefix) - len(self.suffix)
-        return self.prefix + self.tokens(" ".join(text.split()), room) + self.suffix
+        return self.prefix + self.tokens(" " + " ".join(text.split()), room) + self.suffix
 
     def tokens(self, text: str, limit: int) -> list[int]:
         return [token for token, _ in self._pieces(text, limit)]
@@ -85,9 +85,9 @@ class Subwords:
             return
         numbers: dict[str, int] = {}
         for index, turn in enumerate(document.turns):
-            pieces = [(token, turn.start) for token in self.tokens(turn.speaker, limit)]
-            if turn.speaker:
-                pieces.append((SAYS, turn.start))
+            # With a space before it, here and in a target, a name is the same tokens wherever it stands.
+            name = [*self.tokens(" " + turn.speaker, limit), SAYS] if turn.speaker else []
+            pieces = [(token, turn.start) for token in name]
             if turn.text:
                 pieces += [(token, turn.start + end - 1) for token, end in self._pieces(" " + turn.text, limit)]
             if index + 1 < len(document.turns):

@@ -16,7 +16,14 @@ from ray_summ.models.baselines import BASELINES
 from ray_summ.models.folders import model_revision, portable_name
 from ray_summ.stages.batch_folder import SPOOL, BatchFolder
 from ray_summ.stages.batch_worker import BatchWorker, WorkOrder
-from ray_summ.stages.cluster import Workers, connected, plan_workers, require_shared, workers_that_fit
+from ray_summ.stages.cluster import (
+    MODEL_WORKER_ENVIRONMENT,
+    Workers,
+    connected,
+    plan_workers,
+    require_shared,
+    workers_that_fit,
+)
 from ray_summ.stages.homes import lasting
 from ray_summ.stages.parts import FORMATS, PartFormat
 from ray_summ.stages.progress import Progress, by_reason, log
@@ -151,6 +158,7 @@ def _summarize(
         ),
         num_cpus=pool.cpus,
         num_gpus=pool.gpus,
+        runtime_env=MODEL_WORKER_ENVIRONMENT,
     )
     done = skipped = spool.rows - sum(map(len, units))
     errors: Counter[str] = Counter()

@@ -23,6 +23,8 @@ PRIVATE_RAY = {
     "RAY_USAGE_STATS_ENABLED": "0",
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # despite its name, this keeps every port on loopback
 }
+# Ray runs our code outside the main thread, where glibc maps large tensors afresh whatever `keep_freed_memory` asks.
+MODEL_WORKER_ENVIRONMENT = {"env_vars": {"MALLOC_ARENA_MAX": "1"}}
 OBJECT_STORE_BYTES = 256 * 2**20  # only names and counts pass through it
 
 
@@ -38,6 +40,9 @@ def connected(address: str | None = None) -> Iterator[None]:
     """A connection that the caller already has is used, and left open."""
     with ExitStack() as stack:
         if not ray.is_initialized():
+            # Ray's core prints a harmless error to the terminal for every actor pool that Ray Data starts.
+            level = os.environ.get("RAY_BACKEND_LOG_LEVEL", "fatal")
+            stack.enter_context(mock.patch.dict(os.environ, RAY_BACKEND_LOG_LEVEL=level))
             address = address or os.environ.get("RAY_ADDRESS") or services.find_bootstrap_address(None)
             if address in (None, "local"):
                 _start_private_ray(stack)

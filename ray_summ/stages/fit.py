@@ -16,7 +16,7 @@ from tensorboardX import SummaryWriter
 from ray_summ.errors import UserError
 from ray_summ.models.hardware import keep_freed_memory
 from ray_summ.models.trainable import Trainable
-from ray_summ.stages.cluster import Workers
+from ray_summ.stages.cluster import MODEL_WORKER_ENVIRONMENT, Workers
 from ray_summ.stages.progress import Progress
 from ray_summ.storage import Location
 from ray_summ.training.checkpoint_store import CheckpointStore
@@ -51,6 +51,7 @@ def fit(job: FitJob, workers: Workers, run: Location) -> None:
             name=uuid.uuid4().hex,  # a name that Ray has seen resumes silently; our checkpoints decide that
             storage_path=scratch.path,
             storage_filesystem=scratch.filesystem,
+            worker_runtime_env=MODEL_WORKER_ENVIRONMENT,
             failure_config=ray.train.FailureConfig(max_failures=job.settings.max_failures),
         ),
     )

@@ -19,6 +19,7 @@ from ray_summ.models.hardware import has_fast_bfloat16
 from ray_summ.models.trainable import Batch, Trainable
 from ray_summ.training.batching import epoch_batches, micro_batches
 from ray_summ.training.checkpoint_store import CheckpointStore, TrainingState
+from ray_summ.training.dropout import QuickDropout
 from ray_summ.training.optimization import learning_rate, make_optimizer
 from ray_summ.training.recipe import TrainSettings
 from ray_summ.training.shards import Shards
@@ -120,7 +121,8 @@ class Trainer:
         self, model: Callable[[Batch], tuple[Tensor, Tensor]], examples: Sequence[Example]
     ) -> tuple[Tensor, Tensor]:
         batch = {name: tensor.to(self.device) for name, tensor in self.model.make_batch(examples).items()}
-        with torch.autocast(self.device.type, torch.bfloat16, enabled=self.in_bfloat16):
+        dropout = QuickDropout() if self.device.type == "cpu" else nullcontext()
+        with torch.autocast(self.device.type, torch.bfloat16, enabled=self.in_bfloat16), dropout:
             return model(batch)
 
     def _sum_over_ranks(self, values: Tensor) -> list[float]:

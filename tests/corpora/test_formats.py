@@ -179,3 +179,9 @@ def test_a_warning_names_a_guessed_code_page(caplog):
     assert not caplog.text
     decode_text("Zoë’s at the café".encode("cp1252"))
     assert "read as cp1252" in caplog.text
+
+
+def test_an_accent_far_into_a_file_of_plain_letters_is_read_as_utf8(tmp_path, caplog):
+    (tmp_path / "rows.csv").write_text("text\n" + "It rained all day.\n" * 100_000 + "Café olé\n", encoding="utf-8")
+    *_, last = Corpus.open(tmp_path / "rows.csv").records()
+    assert (last.text, caplog.text) == ("Café olé", "")
