@@ -24,6 +24,7 @@ log = logging.getLogger("ray_summ")
 
 Model = Annotated[str, Option(help="A hub name, a trained model's folder, lead-3 or longest-3.")]
 Preset = Annotated[str, Option(help=" or ".join(PRESETS) + ".")]
+Selector = Annotated[str | None, Option(help="A trained selector's folder, in place of a pointer-generator's own.")]
 Query = Annotated[str | None, Option(help="A question for the summary to answer.")]
 Words = Annotated[int | None, Option(help="Aim at this many words, and never exceed them.")]
 MaxWords = Annotated[int | None, Option(help="Write at most this many words.")]
@@ -47,6 +48,7 @@ def summarize(
     ] = None,
     model: Model = DEFAULT_MODEL,
     preset: Preset = DEFAULT_PRESET,
+    selector: Selector = None,
     query: Query = None,
     words: Words = None,
     max_words: MaxWords = None,
@@ -58,12 +60,13 @@ def summarize(
     from ray_summ.corpora import decode_text, read_text
     from ray_summ.summarizer import Summarizer
 
-    controls = Controls(query, words, max_words, sentences)
+    controls: dict[str, Any] = {"query": query, "words": words, "max_words": max_words, "sentences": sentences}
+    Controls(**controls)  # checks them before the model loads
     if not files and sys.stdin.isatty():
         raise UserError("There is nothing to summarize: name a file, or pipe text in.")
     names = files or ["-"]
     texts = [decode_text(sys.stdin.buffer.read()) if name == "-" else read_text(name) for name in names]
-    summaries = Summarizer.load(model, preset=preset).summarize_many(texts, **asdict(controls))
+    summaries = Summarizer.load(model, preset=preset, selector=selector).summarize_many(texts, **controls)
     failed = False
     for name, summary in zip(names, summaries, strict=True):
         if as_json:
@@ -86,6 +89,7 @@ def batch(
     output: Annotated[str, Option(help="The folder for the part files.")],
     model: Model = DEFAULT_MODEL,
     preset: Preset = DEFAULT_PRESET,
+    selector: Selector = None,
     query: Query = None,
     words: Words = None,
     max_words: MaxWords = None,
@@ -120,18 +124,24 @@ def evaluate(
 ) -> None:
     """Score summaries with ROUGE."""
     from ray_summ.evaluation import evaluate
-    from ray_summ.reports.score_table import aligned, score_rows
+    from ray_summ.reports.score_table import aligned, difference_rows, score_rows
 
     columns: dict[str, Any] = {"id_column": id_column, "text_column": text_column}
-    systems = {
-        name: evaluate(name, references, reference_columns=reference_column or (), limit=limit, **columns).to_dict()
+    found = {
+        name: evaluate(name, references, reference_columns=reference_column or (), limit=limit, **columns)
         for name in predictions
     }
+    first, *others = found
+    differences = {name: found[name].compare(found[first]) for name in others}
     if as_json:
-        for name, scores in systems.items():
-            _print_json({"predictions": name, **scores})
-    else:
-        print(aligned(score_rows(systems)), systems[predictions[0]]["signature"], sep="\n")
+        for name, scores in found.items():
+            paired = {key: asdict(difference) for key, difference in differences.get(name, {}).items()}
+            _print_json({"predictions": name, **scores.to_dict()} | ({"minus_first": paired} if paired else {}))
+        return
+    print(aligned(score_rows({name: scores.to_dict() for name, scores in found.items()})))
+    if others:
+        print("", aligned(difference_rows(first, differences)), "", sep="\n")
+    print(found[first].signature)
 
 
 @app.command()

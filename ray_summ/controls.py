@@ -12,6 +12,7 @@ class Controls:
     words: int | None = None
     max_words: int | None = None
     sentences: int | None = None
+    enforced: bool = True  # if not, the model is told the length and the search leaves it alone
 
     def __post_init__(self) -> None:
         lengths = {name: getattr(self, name) for name in ("words", "max_words", "sentences")}

@@ -13,6 +13,10 @@ class RowError(UserError):
         self.reason = reason
         self.detail = detail
 
+    @classmethod
+    def unknown_script(cls, script: str) -> "RowError":
+        return cls("unknown_script", f"this model does not know {script} script; lead-3 serves any language")
+
     def __str__(self) -> str:
         return f"{self.reason}: {self.detail}"
 

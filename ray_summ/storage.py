@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.parquet as pq
 from pyarrow import fs
 
 from ray_summ.errors import UserError, first_line
@@ -127,6 +128,7 @@ class Location:
             if self.is_local:
                 staging.rename(self.path)
             else:
+                self.make_folder()
                 fs.copy_files(str(staging), self.path, destination_filesystem=self.filesystem)
         finally:
             shutil.rmtree(staging, ignore_errors=True)
@@ -145,3 +147,14 @@ class Location:
     def copy_folder_to(self, target: "Location") -> None:
         with self.reading_folder() as source, target.writing_folder() as folder:
             shutil.copytree(source, folder, dirs_exist_ok=True)
+
+
+def read_parquet(file: Location, columns: list[str] | None = None) -> pa.Table:
+    with file.filesystem.open_input_file(file.path) as stream:
+        return pq.ParquetFile(stream).read(columns, use_threads=False)
+
+
+def parquet_bytes(table: pa.Table) -> bytes:
+    buffer = pa.BufferOutputStream()
+    pq.write_table(table, buffer, compression="zstd")
+    return buffer.getvalue().to_pybytes()

@@ -45,16 +45,26 @@ class Summarizer:
 
     @classmethod
     def load(
-        cls, model: "str | os.PathLike[str]" = DEFAULT_MODEL, *, preset: str = DEFAULT_PRESET, device: str | None = None
+        cls,
+        model: "str | os.PathLike[str]" = DEFAULT_MODEL,
+        *,
+        preset: str = DEFAULT_PRESET,
+        selector: "str | os.PathLike[str] | None" = None,
+        device: str | None = None,
     ) -> "Summarizer":
-        """`model` is a hub name, a trained model's folder, `lead-3` or `longest-3`."""
+        """`model` is a hub name, a trained model's folder, `lead-3` or `longest-3`.
+
+        `selector` is a trained selector's folder, to take the place of a pointer-generator's own.
+        """
         model, chosen = os.fspath(model), find_preset(preset)
         if model in BASELINES:
+            if selector:
+                raise UserError(f"{model} takes no selector: leave it out.")
             return cls(model, preset, None)
         with find_model(model) as found:
-            from ray_summ.decoding.writer import Writer  # imports torch, which the baselines do without
+            from ray_summ.decoding.loading import load_writer  # imports torch, which the baselines do without
 
-            return cls(model, preset, Writer.load(found, chosen, device))
+            return cls(model, preset, load_writer(found, chosen, device, os.fspath(selector) if selector else None))
 
     def summarize(
         self,
@@ -110,12 +120,10 @@ class Summarizer:
 
     def check(self, controls: Controls) -> None:
         """Raises `UserError` for controls that this model cannot follow."""
-        if controls.query:
-            raise UserError(f"{self.model} does not follow a query: leave it out.")
         if self._writer:
             self._writer.check(controls)
-        elif controls.sets_length:
-            raise UserError(f"{self.model} always takes three sentences: leave out the length.")
+        elif controls.query or controls.sets_length:
+            raise UserError(f"{self.model} always takes three sentences: leave out the query and the length.")
 
     @property
     def _has_room(self) -> bool:
@@ -140,9 +148,9 @@ class Summarizer:
             evidence = tuple(Span(start, end, 1.0) for start, end in spans)
             return Ticket(Summary(summary, count_words(summary), "stop", 1.0, evidence))
         with self._lock:
-            request = self._writer.request(document, controls)
+            request, evidence = self._writer.request(document, controls)
             request_id = self._writer.engine.submit(request)
-            self._tickets[request_id] = Ticket(None, request_id, request.source.read_fraction)
+            self._tickets[request_id] = Ticket(None, request_id, request.source.read_fraction, evidence)
             return self._tickets[request_id]
 
     def _step(self) -> None:

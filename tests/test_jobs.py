@@ -1,5 +1,6 @@
 """The scripts in jobs/, submitted to a head that `ray start` started."""
 
+import contextlib
 import os
 import shutil
 import socket
@@ -9,6 +10,7 @@ import tempfile
 import time
 from pathlib import Path
 
+import psutil
 import pytest
 
 PROJECT = Path(__file__).parent.parent
@@ -45,8 +47,11 @@ def head():
                     break
             yield (lambda *arguments: ray("job", "submit", address, *arguments)), home
         finally:
-            process.terminate()
-            process.wait(60)
+            started = [psutil.Process(process.pid), *psutil.Process(process.pid).children(recursive=True)]
+            for each in started:  # asked politely, Ray takes half a minute to drain
+                with contextlib.suppress(psutil.NoSuchProcess):
+                    each.kill()
+            process.wait()
 
 
 def test_a_job_with_a_working_directory_leaves_its_results(head, tiny_bart, tmp_path):

@@ -5,7 +5,7 @@ import io
 import os
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import Any, TextIO
@@ -68,6 +68,11 @@ def read_text(location: str | os.PathLike[str]) -> str:
         # pyarrow cannot read a pipe, which is what a shell's <(command) names.
         data = Location.of(name).read_bytes() if "://" in name else Path(name).expanduser().read_bytes()
         return decode_text(gzip.decompress(data) if _is_gzipped(name) else data, name)
+
+
+def open_lines(location: str) -> AbstractContextManager[TextIO]:
+    """A text file too large to read whole."""
+    return DataFile(Location.of(location), location).open_text(("ascii", "utf-8", "utf-8-sig"))
 
 
 def _is_gzipped(name: str) -> bool:

@@ -20,6 +20,7 @@ class Request:
     source: Source
     settings: SearchSettings
     budget: Budget | None
+    words: int | None = None  # what a model that counts down is told
 
 
 @dataclass
@@ -81,7 +82,7 @@ class Engine:
     def _admit(self) -> None:
         while self.waiting and len(self.running) < self.generator.capacity:
             request_id, request = next(iter(self.waiting.items()))
-            state = self.generator.encode(request.source, request.budget.aim if request.budget else None)
+            state = self.generator.encode(request.source, request.words)
             self.running[request_id] = Running(state, BeamSearch(request.source, request.settings, request.budget))
             del self.waiting[request_id]
 

@@ -12,6 +12,8 @@ from ray_summ.text.sentences import ends_sentence
 
 TOKENS_A_WORD = 3  # an upper bound, in practice
 TOKENS_A_SENTENCE = 80
+WORDS_A_SENTENCE = 14  # a usual one
+FILLABLE_SHARE = 0.5  # of a source's words; a model that is pushed to write more invents
 # What a missing word costs, in nats, against a less likely ending.
 AIM_PULL = 0.9
 CEILING_PULL = 0.1
@@ -32,12 +34,25 @@ def check_length(controls: Controls, max_positions: int) -> None:
             raise UserError(f"{name} is more than this model can write ({max_positions} tokens): ask for less.")
 
 
+def planned_words(controls: Controls, usual_words: int | None, source_words: int) -> int | None:
+    """The length that a selector and a countdown are told."""
+    if usual_words is None:
+        return controls.words and _fillable(controls.words, source_words)
+    if controls.sentences:
+        return _fillable(controls.sentences * min(WORDS_A_SENTENCE, usual_words), source_words)
+    return _fillable(controls.words or min(usual_words, controls.max_words or usual_words), source_words)
+
+
+def _fillable(words: int, source_words: int) -> int:
+    return min(words, max(1, round(source_words * FILLABLE_SHARE)))
+
+
 def plan_length(
     controls: Controls, settings: SearchSettings, max_positions: int, source_words: int, source_sentences: int
 ) -> tuple[SearchSettings, Budget]:
     """Fit a model's usual limits to one request. No summary is longer than its source or is padded out to a length."""
     ceiling = min(controls.word_limit or source_words, source_words)
-    aim = min(controls.words, max(1, source_words // 2)) if controls.words else None
+    aim = _fillable(controls.words, source_words) if controls.words else None
     sentences = min(controls.sentences, source_sentences) if controls.sentences else None
     wanted = TOKENS_A_SENTENCE * (sentences or 0) + TOKENS_A_WORD * min(controls.word_limit or 0, ceiling)
     least = 0 if aim or sentences else min(settings.min_tokens, source_words // 3, ceiling * 2 // 3)
@@ -71,9 +86,13 @@ class LengthControl:
     def is_closing(self, hypothesis: Hypothesis) -> bool:
         return self.budget.aim is not None and hypothesis.words > self.budget.ceiling - LAST_WORDS
 
-    def allows(self, hypothesis: Hypothesis) -> bool:
-        within_sentences = self.budget.sentences is None or hypothesis.sentences < self.budget.sentences
-        return within_sentences and hypothesis.words <= self.budget.ceiling
+    def allows(self, parent: Hypothesis, child: Hypothesis) -> bool:
+        budget = self.budget
+        if child.words > budget.ceiling or (budget.sentences and child.sentences >= budget.sentences):
+            return False
+        # When the budget refuses every word, any full stop would win. It must be the model's own choice.
+        is_likely = child.score - parent.score >= LEAST_FULL_STOP
+        return is_likely or not (parent.words == budget.ceiling or ends_sentence(child.text))
 
     def observe(self, hypothesis: Hypothesis, next_piece: str | None) -> None:
         """`next_piece` is what the model most wants to add, and None if it wants to stop."""
@@ -82,8 +101,7 @@ class LengthControl:
         at_boundary = next_piece is None or next_piece[:1].isspace()
         # "3." and "example." end no sentence when "5" or "com" follows. Scripts without spaces have their own stops.
         if ends_sentence(hypothesis.text) and (at_boundary or not hypothesis.text[-1].isascii()):
-            if hypothesis.text[-1] != " ":
-                hypothesis.sentences += 1
+            hypothesis.sentences += not hypothesis.text[-1].isspace()
             self._offer(hypothesis, "stop" if next_piece is None else "length")
         elif next_piece is None:
             self._offer(replace(hypothesis, sentences=hypothesis.sentences + 1), "stop")
@@ -98,8 +116,8 @@ class LengthControl:
 
     def consider_dropped(self, parent: Hypothesis, child: Hypothesis) -> None:
         """A full stop that fell off the beam still gives an ending."""
-        likely = child.score - parent.score >= LEAST_FULL_STOP
-        if likely and child.words == parent.words and not parent.text[-1:].isdigit() and ends_sentence(child.text):
+        is_full_stop = child.words == parent.words and not child.text[-2:-1].isdigit() and ends_sentence(child.text)
+        if is_full_stop and self.allows(parent, child):
             self._offer(replace(child, sentences=child.sentences + 1), "length")
 
     def result(self, fallback: Hypothesis) -> Result:

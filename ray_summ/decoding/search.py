@@ -100,7 +100,7 @@ class BeamSearch:
                 self._finish(self._extend(candidate))
             else:
                 child = self._extend(candidate)
-                if length and not length.allows(child):
+                if length and not length.allows(self.live[candidate.row], child):
                     continue
                 live.append(child)
             floor = max(floor, candidate.score - margin)

@@ -62,6 +62,7 @@ class TransformerGenerator:
     def __init__(self, model: Transformer, settings: SearchSettings, kernels: Kernels) -> None:
         self.settings, self.kernels, self.attention = settings, kernels, kernels.attention
         self.capacity = kernels.capacity
+        self.usual_words: int | None = None
         self.max_positions = model.config.max_position_embeddings
         self.subwords = model.subwords()
         self.norm_first = model.is_pegasus

@@ -16,8 +16,8 @@ class ExampleMaker(Protocol):
     # Has a `length`, by which examples are batched. `prepare` reports how often each boolean column is true.
     schema: ClassVar[pa.Schema]
 
-    def __call__(self, document: Document, reference: str, query: str | None) -> Example:
-        """Raises `RowError` for a row that cannot be trained on."""
+    def __call__(self, document: Document, reference: str, query: str | None) -> list[Example]:
+        """At least one example. Raises `RowError` for a row that cannot be trained on."""
 
 
 @dataclass(frozen=True)
@@ -31,14 +31,15 @@ class TransformerExamples:
         + [("length", pa.int32()), ("truncated", pa.bool_())]
     )
 
-    def __call__(self, document: Document, reference: str, query: str | None) -> Example:
+    def __call__(self, document: Document, reference: str, query: str | None) -> list[Example]:
         source = self.subwords.read(document)
         if self.drop_long and source.read_fraction < 1:
             raise RowError("over_token_limit", f"the source has more than {self.subwords.window} tokens")
-        return {
+        example = {
             "source": source.tokens,
             "speakers": source.speakers,
             "target": self.subwords.target(reference, self.max_target_tokens),
             "length": len(source.tokens),
             "truncated": source.read_fraction < 1,
         }
+        return [example]

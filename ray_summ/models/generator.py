@@ -37,6 +37,7 @@ class Source:
     # The text that a token adds after the tokens before it, with any space that precedes it.
     spell: Callable[[tuple[int, ...], int], str]
     speakers: list[int] | None = None  # for each token; 0 is nobody
+    weights: list[float] | None = None  # for each token, from a selector
 
 
 class Move(NamedTuple):
@@ -51,6 +52,7 @@ class Move(NamedTuple):
 class Generator(Protocol):
     settings: SearchSettings
     max_positions: int  # the most tokens that it can write
+    usual_words: int | None  # for a model that must be told a length, what it is told when none is asked for
     capacity: int  # how many requests it advances at once
 
     def read(self, document: Document, weights: Sequence[Span] | None = None) -> Source:

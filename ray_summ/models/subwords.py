@@ -1,6 +1,5 @@
 """Documents to a checkpoint's tokens, and tokens back to text."""
 
-import unicodedata
 from collections.abc import Iterator
 from typing import Any
 
@@ -9,6 +8,7 @@ from tokenizers import Tokenizer
 from ray_summ.errors import RowError
 from ray_summ.models.generator import Source
 from ray_summ.records import Document
+from ray_summ.text.scripts import foreign_script
 
 # Outside every vocabulary, so that no text can spell them and no decoder can write them.
 SAYS, SEP = -1, -2
@@ -117,15 +117,10 @@ class Subwords:
         return self.backend.encode(text, add_special_tokens=False)
 
     def _require_known_script(self, text: str, tokens: list[int]) -> None:
-        if text.isascii():
-            return
-        letters = [character for character in text[:4000] if character.isalpha()]
-        foreign = [letter for letter in letters if not unicodedata.name(letter, "").startswith("LATIN")]
-        if 2 * len(foreign) <= len(letters):
+        if not (script := foreign_script(text)):
             return
         # A vocabulary that knows a script has pieces of several of its letters.
         spellings = map(self._spelling, tokens)
         known = sum(sum(c.isalpha() and not c.isascii() for c in spelling) > 1 for spelling in spellings)
         if known < 0.1 * len(tokens):
-            script = unicodedata.name(foreign[len(foreign) // 2], "this").split()[0].title()
-            raise RowError("unknown_script", f"this model does not know {script} script; lead-3 serves any language")
+            raise RowError.unknown_script(script)

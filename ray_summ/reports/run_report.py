@@ -6,7 +6,8 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader
 
-from ray_summ.reports.score_table import aligned, run_score_rows
+from ray_summ.reports.run_tables import run_tables
+from ray_summ.reports.score_table import aligned
 
 SAMPLES_IN_TERMINAL = 3
 
@@ -17,19 +18,22 @@ class Sample:
     source: str
     reference: str
     summary: str
+    query: str | None = None
 
 
 def render_run_report(name: str, metrics: Mapping[str, Any], samples: Sequence[Sample], recipe: str) -> str:
     templates = Environment(loader=PackageLoader("ray_summ.reports", "."), autoescape=True)
-    scores = run_score_rows(metrics) if "baselines" in metrics else None
-    return templates.get_template("run_report.html").render(
-        name=name, metrics=metrics, scores=scores, samples=samples, recipe=recipe
-    )
+    template = templates.get_template("run_report.html")
+    return template.render(name=name, metrics=metrics, tables=run_tables(metrics), samples=samples, recipe=recipe)
 
 
 def describe_run(metrics: Mapping[str, Any], samples: Sequence[Sample]) -> str:
-    if "baselines" not in metrics:
+    if "test" not in metrics:
         return "The recipe has no data.test, so nothing was scored."
-    shown = [f"{s.id}\n  reference: {' '.join(s.reference.split())}\n  summary:   {s.summary}" for s in samples]
-    scores = f"Scores on {metrics['test']}\n{aligned(run_score_rows(metrics))}"
-    return "\n\n".join([scores, *shown[:SAMPLES_IN_TERMINAL], ""]).removesuffix("\n")
+    parts = [f"Tested on {metrics['test']}"]
+    parts += [f"{table.title}\n{aligned(table.rows)}" for table in run_tables(metrics)]
+    for sample in samples[:SAMPLES_IN_TERMINAL]:
+        texts = {"query": sample.query, "reference": sample.reference, "summary": sample.summary}
+        lines = [f"  {label + ':':<10} {' '.join(text.split())}" for label, text in texts.items() if text]
+        parts.append("\n".join([sample.id, *lines]))
+    return "\n\n".join(parts) + "\n"

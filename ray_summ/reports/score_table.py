@@ -3,6 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from ray_summ.metrics.bootstrap import Difference
+
 HEADINGS = {"rouge1": "ROUGE-1", "rouge2": "ROUGE-2", "rougeL": "ROUGE-L", "rougeLsum": "ROUGE-Lsum"}
 
 
@@ -15,8 +17,11 @@ def score_rows(systems: Mapping[str, Mapping[str, Any]]) -> list[list[str]]:
     return rows
 
 
-def run_score_rows(metrics: Mapping[str, Any]) -> list[list[str]]:
-    return score_rows({"model": metrics, **metrics["baselines"]})
+def difference_rows(first: str, differences: Mapping[str, Mapping[str, Difference]]) -> list[list[str]]:
+    rows = [[f"minus {first}, paired", *HEADINGS.values()]]
+    for name, by_score in differences.items():
+        rows.append([name, *("{:+.2f} [{:+.2f}, {:+.2f}]".format(d.mean, *d.interval) for d in by_score.values())])
+    return rows
 
 
 def aligned(rows: Sequence[Sequence[str]]) -> str:

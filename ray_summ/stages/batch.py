@@ -3,7 +3,9 @@
 import json
 import os
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass
+from typing import Protocol
 
 import ray.data
 
@@ -14,6 +16,7 @@ from ray_summ.errors import UserError
 from ray_summ.models import DEFAULT_MODEL
 from ray_summ.models.baselines import BASELINES
 from ray_summ.models.folders import model_revision, portable_name
+from ray_summ.records import Record
 from ray_summ.stages.batch_folder import SPOOL, BatchFolder
 from ray_summ.stages.batch_worker import BatchWorker, WorkOrder
 from ray_summ.stages.cluster import (
@@ -38,6 +41,15 @@ CPU_UNIT_ROWS, GPU_UNIT_ROWS = 48, 1024
 BASELINE_BYTES, QUANTIZED_BYTES, EXACT_BYTES = 2**28, 2 * 2**30, 4 * 2**30  # for a worker
 
 
+class Rows(Protocol):
+    """A `Corpus`, or rows derived from one."""
+
+    @property
+    def fingerprint(self) -> str: ...
+
+    def records(self, limit: int | None = None) -> Iterator[Record]: ...
+
+
 @dataclass(frozen=True)
 class BatchResult:
     output: str
@@ -49,7 +61,7 @@ class BatchResult:
 
 @dataclass(frozen=True)
 class BatchJob:
-    corpus: Corpus
+    corpus: Rows
     model: str
     preset: str = DEFAULT_PRESET
     controls: Controls = Controls()  # noqa: RUF009 (it is frozen)
@@ -57,6 +69,7 @@ class BatchJob:
     limit: int | None = None
     format: str = "parquet"
     evidence: bool = False
+    selector: str | None = None
 
 
 def batch(
@@ -65,6 +78,7 @@ def batch(
     *,
     model: "str | os.PathLike[str]" = DEFAULT_MODEL,
     preset: str = DEFAULT_PRESET,
+    selector: "str | os.PathLike[str] | None" = None,
     query: str | None = None,
     words: int | None = None,
     max_words: int | None = None,
@@ -91,9 +105,10 @@ def batch(
     corpus = Corpus.open(input, Columns(text_column, id_column, (), query_column, words_column))
     require_some_document(corpus.records(limit), str(corpus))
     name = os.fspath(model)
+    selector = os.fspath(selector) if selector else None
     if name in BASELINES:
-        Summarizer.load(name).check(Controls(query or query_column, 1) if words_column else controls)
-    job = BatchJob(corpus, name, preset, controls, query_column is not None, limit, format, evidence)
+        Summarizer.load(name, selector=selector).check(Controls(query or query_column, 1) if words_column else controls)
+    job = BatchJob(corpus, name, preset, controls, query_column is not None, limit, format, evidence, selector)
     return run_batch(job, lasting(output), workers, gpus, address)
 
 
@@ -104,6 +119,7 @@ def run_batch(
         "input": job.corpus.fingerprint,
         "limit": job.limit,
         "model": job.model if job.model in BASELINES else model_revision(job.model),
+        "selector": job.selector and model_revision(job.selector),
         "preset": job.preset,
         "set of controls": asdict(job.controls) | {"follows_queries": job.follows_queries},
         "format": job.format,
@@ -147,7 +163,10 @@ def _summarize(
     job: BatchJob, units: list[Unit], spool: Spool, parts: PartFormat, output: Location, pool: Workers
 ) -> BatchResult:
     model = job.model if job.model in BASELINES else portable_name(job.model)
-    order = WorkOrder(model, job.preset, job.controls, job.follows_queries, pool.cpus, spool.folder, output, parts)
+    selector = job.selector and portable_name(job.selector)
+    order = WorkOrder(
+        model, selector, job.preset, job.controls, job.follows_queries, pool.cpus, spool.folder, output, parts
+    )
     # The workers write their own parts: a separate write task would wait for the CPUs that they hold.
     reports = ray.data.from_items([vars(unit) for unit in units], override_num_blocks=len(units)).map_batches(
         BatchWorker,

@@ -20,6 +20,7 @@ from ray_summ.summarizer import Summarizer
 @dataclass(frozen=True)
 class WorkOrder:
     model: str
+    selector: str | None
     preset: str
     controls: Controls
     follows_queries: bool  # of the rows
@@ -71,7 +72,6 @@ class BatchWorker:
             import torch
 
             torch.set_num_threads(order.threads)
-        summarizer = Summarizer.load(order.model, preset=order.preset)
-        if not order.follows_queries:
-            summarizer.check(order.controls)
+        summarizer = Summarizer.load(order.model, preset=order.preset, selector=order.selector)
+        summarizer.check(replace(order.controls, query="any") if order.follows_queries else order.controls)
         return summarizer

@@ -50,7 +50,9 @@ def connected(address: str | None = None) -> Iterator[None]:
                 _join(address)
             stack.callback(ray.shutdown)
         context = ray.data.DataContext.get_current()
-        stack.enter_context(mock.patch.multiple(context, enable_progress_bars=False, print_on_execution_start=False))
+        for setting in ("enable_progress_bars", "print_on_execution_start"):
+            stack.callback(setattr, context, setting, getattr(context, setting))
+            setattr(context, setting, False)
         for name in ("ray", "ray.data", "ray.train"):
             logger = logging.getLogger(name)
             stack.callback(logger.setLevel, logger.level)

@@ -2,7 +2,6 @@
 
 import threading
 import uuid
-from collections.abc import Callable
 from dataclasses import dataclass
 from statistics import fmean
 from typing import Any
@@ -15,21 +14,18 @@ from tensorboardX import SummaryWriter
 
 from ray_summ.errors import UserError
 from ray_summ.models.hardware import keep_freed_memory
-from ray_summ.models.trainable import Trainable
 from ray_summ.stages.cluster import MODEL_WORKER_ENVIRONMENT, Workers
 from ray_summ.stages.progress import Progress
 from ray_summ.storage import Location
 from ray_summ.training.checkpoint_store import CheckpointStore
 from ray_summ.training.loop import StepReport, Trainer
-from ray_summ.training.recipe import TrainSettings
 from ray_summ.training.shards import Shards
+from ray_summ.training.task import Stage
 
 
 @dataclass(frozen=True)
 class FitJob:
-    name: str
-    build: Callable[[], Trainable]
-    settings: TrainSettings
+    stage: Stage
     train: Location
     val: Location | None
     checkpoints: Location
@@ -52,11 +48,13 @@ def fit(job: FitJob, workers: Workers, run: Location) -> None:
             storage_path=scratch.path,
             storage_filesystem=scratch.filesystem,
             worker_runtime_env=MODEL_WORKER_ENVIRONMENT,
-            failure_config=ray.train.FailureConfig(max_failures=job.settings.max_failures),
+            failure_config=ray.train.FailureConfig(max_failures=job.stage.settings.max_failures),
         ),
     )
     refusals: list[str] = []
-    watcher = threading.Thread(target=_watch, args=(messages, job.name, run / "tensorboard", refusals), daemon=True)
+    watcher = threading.Thread(
+        target=_watch, args=(messages, job.stage.name, run / "tensorboard", refusals), daemon=True
+    )
     watcher.start()
     try:
         trainer.fit()
@@ -71,9 +69,10 @@ def fit(job: FitJob, workers: Workers, run: Location) -> None:
 
 def _train_on_worker(config: dict[str, Any]) -> None:
     job: FitJob = config["job"]
+    torch.set_flush_denormal(True)  # gradients through long recurrences get that small, and processors crawl on them
     torch.set_num_threads(config["threads"])
     try:
-        trainer = Trainer(job.build(), job.settings, ray.train.torch.get_device())
+        trainer = Trainer(job.stage.build(), job.stage.settings, ray.train.torch.get_device())
         keep_freed_memory()
         val = Shards(job.val) if job.val else None
         trainer.fit(Shards(job.train), val, CheckpointStore(job.checkpoints), config["messages"].put)

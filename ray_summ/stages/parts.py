@@ -7,11 +7,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from ray_summ.corpora.spreadsheet import as_text_cell
 from ray_summ.records import Summary
 from ray_summ.stages.spool import Unit
+from ray_summ.storage import parquet_bytes
 
 FORMATS = ("parquet", "jsonl", "csv")
 EVIDENCE = pa.list_(pa.struct({"start": pa.int64(), "end": pa.int64(), "weight": pa.float64()}))
@@ -49,9 +49,7 @@ class PartFormat:
             text = io.StringIO()
             csv.writer(text).writerows([self.schema.names, *(map(_cell, row.values()) for row in rows)])
             return text.getvalue().encode("utf-8-sig")  # without the mark, Excel guesses a code page
-        buffer = pa.BufferOutputStream()
-        pq.write_table(pa.Table.from_pylist(rows, schema=self.schema), buffer, compression="zstd")
-        return buffer.getvalue().to_pybytes()
+        return parquet_bytes(pa.Table.from_pylist(rows, schema=self.schema))
 
 
 def _cell(value: object) -> object:

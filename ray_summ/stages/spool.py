@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 
 from ray_summ.errors import RowError
 from ray_summ.records import Record
-from ray_summ.storage import Location
+from ray_summ.storage import Location, read_parquet
 
 PIECE_CHARACTERS = 16 * 2**20
 INT64 = range(-(2**63), 2**63)
@@ -81,8 +81,7 @@ def write_spool(records: Iterable[Record], folder: Location, piece_rows: int) ->
 
 def read_unit(folder: Location, unit: Unit) -> list[Record]:
     """Ids come back as text."""
-    with folder.filesystem.open_input_file(_piece(folder, unit.piece).path) as stream:
-        table = pq.ParquetFile(stream).read(use_threads=False).slice(unit.start - unit.piece, len(unit))
+    table = read_parquet(_piece(folder, unit.piece)).slice(unit.start - unit.piece, len(unit))
     return [
         Record(row_id, text, tuple(map(tuple, turns)), tuple(references), query, words, error and RowError(*error))
         for row_id, text, turns, references, query, words, error in zip(*table.to_pydict().values(), strict=True)

@@ -1,25 +1,28 @@
 """The main job: prepare, train, summarize the test split and score it."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
 from ray_summ.corpora import Corpus
 from ray_summ.evaluation import Evaluation, baseline_predictions, score_records
 from ray_summ.models.baselines import BASELINES
-from ray_summ.models.folders import portable_name
+from ray_summ.models.folders import MANIFEST
 from ray_summ.reports.run_report import Sample, render_run_report
 from ray_summ.stages.batch import BatchJob, run_batch
 from ray_summ.stages.cluster import Workers, connected, plan_workers, require_shared
+from ray_summ.stages.length_study import study_lengths
 from ray_summ.stages.prepare import Preparation, prepared_home
 from ray_summ.stages.progress import log
 from ray_summ.stages.run_folder import METRICS, begin_run, check_run_folder, choose_run_folder
 from ray_summ.storage import Location
 from ray_summ.text.documents import make_document
-from ray_summ.training.recipe import Recipe, TrainSettings
+from ray_summ.training.recipe import PointerRecipe, TrainSettings
 from ray_summ.training.recipe_files import DEFAULT_RECIPE, Overrides, load_recipe, recipe_text
 from ray_summ.training.splits import Split, open_splits
+from ray_summ.training.task import Task
+from ray_summ.training.tasks import make_task
 
 SAMPLES_SHOWN = 10
 
@@ -46,19 +49,32 @@ def train(
     check_run_folder(run, settings, splits)
     test = splits.get("test")
     # Scoring the baselines first finds a test split that cannot be scored before the training, not after it.
-    scores = {name: _score_baseline(name, test) for name in BASELINES} if test else {}
-    preparation = Preparation(settings, splits, prepared_home(settings, run if output else None))
+    baselines = {name: _score_baseline(name, test).to_dict() for name in BASELINES} if test else {}
+    task = make_task(settings)
+    preparation = Preparation(splits, task, prepared_home(settings, run if output else None))
     with connected(address):
         workers = _plan_training(settings.train)
         begin_run(run, settings, splits)
         require_shared(run)
         log.info(f"The run's folder is {run}")
         preparation.run()
-        history = _fit(settings, preparation.folders, workers, run)
+        metrics: dict[str, Any] = {"preset": settings.decode.preset}
+        metrics["validation"] = _fit(task, preparation.folders, workers, run)
+        samples: list[Sample] = []
         if test:
             job = BatchJob(test.corpus, str(run / "model"), settings.decode.preset, limit=test.limit)
-            run_batch(job, run / "predictions", gpus=None if workers.gpus else 0)
-    return _report(run, settings, test, scores, history)
+            job = replace(job, follows_queries=task.follows_queries)
+            summarize = partial(run_batch, gpus=None if workers.gpus else 0)
+            metrics |= {"test": str(test.corpus)} | task.study(run / "model", preparation.folders)
+            if task.writes:
+                summarize(job, run / "predictions")
+                scored, samples = _score_predictions(run / "predictions", test)
+                metrics = scored.to_dict() | {"baselines": baselines} | metrics
+                if isinstance(settings, PointerRecipe):
+                    metrics["lengths"] = study_lengths(job, settings.report, run / "lengths", summarize)
+    (run / "report.html").write_bytes(render_run_report(run.name, metrics, samples, recipe_text(settings)).encode())
+    (run / METRICS).write_json(metrics)  # last: it marks the run as finished
+    return Run(str(run), str(run / "model"), metrics, samples)
 
 
 def _score_baseline(name: str, test: Split) -> Evaluation:
@@ -73,36 +89,28 @@ def _plan_training(settings: TrainSettings) -> Workers:
     return plan_workers(settings.workers, 0, 1)
 
 
-def _fit(recipe: Recipe, shards: dict[str, Location], workers: Workers, run: Location) -> list[dict[str, float]]:
+def _fit(task: Task, shards: dict[str, Location], workers: Workers, run: Location) -> dict[str, list[dict[str, float]]]:
+    """Trains the stages that are not finished, and returns each one's validation losses."""
     # These import torch, which the checks before them need not wait for.
     from ray_summ.stages.fit import FitJob, fit
     from ray_summ.training.checkpoint_store import CheckpointStore
-    from ray_summ.training.transformer_task import build_model
 
-    store = CheckpointStore(run / "checkpoints" / "transformer")
-    if not (run / "model").exists():
-        model = recipe.model.model_copy(update={"base": portable_name(recipe.model.base)})
-        build = partial(build_model, recipe.model_copy(update={"model": model}))
-        fit(FitJob("transformer", build, recipe.train, shards["train"], shards.get("val"), store.folder), workers, run)
-        store.best(store.state()).copy_folder_to(run / "model")
-    return store.state().history
+    stages, history = task.stages(shards["train"], run / "stages"), {}
+    for stage in stages:
+        store = CheckpointStore(run / "checkpoints" / stage.name)
+        trained = run / "model" if stage is stages[-1] else run / "stages" / stage.name
+        if not (trained / MANIFEST).exists():
+            fit(FitJob(stage, shards["train"], shards.get("val"), store.folder), workers, run)
+            store.best(store.state()).copy_folder_to(trained)
+        history[stage.name] = store.state().history
+    return history
 
 
-def _report(
-    run: Location, recipe: Recipe, test: Split | None, baselines: dict[str, Evaluation], history: list[dict[str, float]]
-) -> Run:
-    metrics: dict[str, Any] = {}
-    samples: list[Sample] = []
-    if test:
-        predictions = Corpus.open(str(run / "predictions"), need_text=False)
-        metrics = score_records(predictions.records(), test.corpus.records(test.limit)).to_dict()
-        metrics |= {"test": str(test.corpus), "baselines": {name: s.to_dict() for name, s in baselines.items()}}
-        samples = [
-            Sample(str(record.id), make_document(record).text, record.references[0], predicted.references[0])
-            for record, predicted in zip(test.corpus.records(SAMPLES_SHOWN), predictions.records(), strict=False)
-            if record.references and predicted.references
-        ]
-    metrics |= {"preset": recipe.decode.preset, "validation": history}
-    (run / "report.html").write_bytes(render_run_report(run.name, metrics, samples, recipe_text(recipe)).encode())
-    (run / METRICS).write_json(metrics)  # last: it marks the run as finished
-    return Run(str(run), str(run / "model"), metrics, samples)
+def _score_predictions(folder: Location, test: Split) -> tuple[Evaluation, list[Sample]]:
+    predictions = Corpus.open(str(folder), need_text=False)
+    samples = [
+        Sample(str(record.id), make_document(record).text, record.references[0], predicted.references[0], record.query)
+        for record, predicted in zip(test.corpus.records(SAMPLES_SHOWN), predictions.records(), strict=False)
+        if record.references and predicted.references
+    ]
+    return score_records(predictions.records(), test.corpus.records(test.limit)), samples

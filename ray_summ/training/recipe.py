@@ -2,11 +2,22 @@
 
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+)
 
 from ray_summ.models.placements import Placement
 
 Share = Annotated[float, Field(ge=0, lt=1)]
+CommaSeparated = BeforeValidator(lambda value: value.split(",") if isinstance(value, str) else value or ())
+StageName = Literal["selector", "generator", "combined"]
 
 
 class Section(BaseModel):
@@ -39,6 +50,44 @@ class TransformerSettings(Section):
     dropout: Share | None = None
 
 
+class PointerSettings(Section):
+    kind: Literal["pointer"]
+    query: bool = False
+    vocabulary: PositiveInt = 50_000
+    min_count: PositiveInt = 2
+    embedding: PositiveInt = 100
+    glove: str | None = None
+    hidden: PositiveInt = 256
+    selector_hidden: PositiveInt | None = None
+    attention: PositiveInt | None = None
+    length_embedding: PositiveInt = 100
+    length_encoding: Literal["table", "smooth"] = "smooth"
+    selector_length: bool = True
+    shortened_share: Annotated[float, Field(ge=0, le=1)] = 0.3
+    combined_attention: bool = True
+    uniform_share: Share = 0.1
+    coverage: NonNegativeFloat = 0.0
+    dropout: Share = 0.3
+
+
+class StageSettings(Section):
+    start: str | None = None
+    epochs_factor: PositiveFloat = 1.0
+    rate_factor: PositiveFloat = 1.0
+
+
+class StagesSettings(Section):
+    run: Annotated[tuple[StageName, ...], CommaSeparated, Field(min_length=1)] = ("selector", "generator", "combined")
+    selector: StageSettings = StageSettings()
+    generator: StageSettings = StageSettings()
+    combined: StageSettings = StageSettings()
+
+
+class ReportSettings(Section):
+    lengths: Annotated[tuple[Annotated[int, Field(ge=1, le=500)], ...], CommaSeparated] = (10, 20, 30)
+    unenforced: bool = True
+
+
 class TrainSettings(Section):
     epochs: PositiveInt = 3
     batch_size: PositiveInt = 8
@@ -69,6 +118,15 @@ class DecodeSettings(Section):
 
 class Recipe(Section):
     data: DataSettings
-    model: TransformerSettings
     train: TrainSettings = TrainSettings()
     decode: DecodeSettings = DecodeSettings()
+
+
+class TransformerRecipe(Recipe):
+    model: TransformerSettings
+
+
+class PointerRecipe(Recipe):
+    model: PointerSettings
+    stages: StagesSettings = StagesSettings()
+    report: ReportSettings = ReportSettings()

@@ -12,7 +12,7 @@ from ray_summ.corpora import read_text
 from ray_summ.decoding.presets import find_preset
 from ray_summ.errors import UserError
 from ray_summ.storage import Location
-from ray_summ.training.recipe import Recipe
+from ray_summ.training.recipe import PointerRecipe, Recipe, TransformerRecipe
 
 DEFAULT_RECIPE = "quickstart"
 BUILT_IN = Path(__file__).parent.parent / "recipes"
@@ -35,16 +35,18 @@ def load_recipe(name_or_path: str, overrides: Overrides = ()) -> Recipe:
                 section[name] = {}
             section = section[name]
         section[last] = value
+    is_pointer = isinstance(values.get("model"), dict) and values["model"].get("kind") == "pointer"
+    kind = PointerRecipe if is_pointer else TransformerRecipe
     try:
-        recipe = Recipe.model_validate(values)
+        recipe = kind.model_validate(values)
     except ValidationError as error:
-        raise UserError(_explain(error.errors())) from None
+        raise UserError(_explain(error.errors(), _keys(kind))) from None
     find_preset(recipe.decode.preset)
     return recipe
 
 
 def recipe_text(recipe: Recipe) -> str:
-    return yaml.safe_dump(recipe.model_dump(), sort_keys=False, allow_unicode=True)
+    return yaml.safe_dump(recipe.model_dump(mode="json"), sort_keys=False, allow_unicode=True)
 
 
 def _read(name_or_path: str) -> dict[str, Any]:
@@ -72,7 +74,7 @@ def _pairs(overrides: Overrides) -> list[tuple[str, Any]]:
     return pairs
 
 
-def _explain(problems: Sequence[Any]) -> str:
+def _explain(problems: Sequence[Any], keys: list[str]) -> str:
     # A misspelt key is also why the right one is missing.
     problem = next((problem for problem in problems if problem["type"] == "extra_forbidden"), problems[0])
     key, value = ".".join(map(str, problem["loc"])), problem["input"]
@@ -80,7 +82,6 @@ def _explain(problems: Sequence[Any]) -> str:
         while isinstance(value, dict) and value:
             inner, value = next(iter(value.items()))
             key += f".{inner}"
-        keys = _keys(Recipe)
         alike = [known for known in keys if known.rpartition(".")[2] == key.rpartition(".")[2]]
         nearest = difflib.get_close_matches(key, alike or keys, n=1, cutoff=0)[0]
         return f"The recipe has no key {key!r}: did you mean {nearest}?"
@@ -92,7 +93,7 @@ def _explain(problems: Sequence[Any]) -> str:
 def _keys(model: type[BaseModel]) -> list[str]:
     keys = []
     for name, field in model.model_fields.items():
-        kind = field.annotation
+        kind: Any = field.annotation
         is_section = isinstance(kind, type) and issubclass(kind, BaseModel)
-        keys += [f"{name}.{key}" for key in _keys(kind)] if kind and is_section else [name]
+        keys += [f"{name}.{key}" for key in _keys(kind)] if is_section else [name]
     return keys

@@ -6,13 +6,13 @@ from functools import lru_cache
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from ray_summ.errors import UserError
 from ray_summ.models.examples import Example
-from ray_summ.storage import Location
+from ray_summ.storage import Location, read_parquet
 
 MANIFEST = "_shards.json"
+WORD_COUNTS = "_words.parquet"  # commonest first, for models that have a vocabulary of their own
 FORMAT_VERSION = 1
 OPEN_SHARDS = 32  # how many shards are shuffled together, and so held in memory
 
@@ -43,22 +43,20 @@ class Shards:
 
     def __init__(self, folder: Location) -> None:
         self.files = [folder / name for name in ShardManifest.read(folder).shards]
-        self.lengths = [_read(file, ["length"])["length"].to_numpy() for file in self.files]
+        self.lengths = self.column("length")
         self.starts = np.cumsum([0, *map(len, self.lengths)])
-        self._table = lru_cache(maxsize=OPEN_SHARDS)(lambda shard: _read(self.files[shard], None))
+        self._table = lru_cache(maxsize=OPEN_SHARDS)(lambda shard: read_parquet(self.files[shard]))
 
     def __len__(self) -> int:
         return int(self.starts[-1])
+
+    def column(self, name: str) -> list[np.ndarray]:
+        return [read_parquet(file, [name])[name].to_numpy() for file in self.files]
 
     def examples(self, numbers: Sequence[int] | np.ndarray) -> list[Example]:
         shards = np.searchsorted(self.starts, numbers, side="right") - 1
         rows = [self._table(shard).slice(n - self.starts[shard], 1) for shard, n in zip(shards, numbers, strict=True)]
         return [{name: _value(row[name][0]) for name in row.column_names} for row in rows]
-
-
-def _read(file: Location, columns: list[str] | None) -> pa.Table:
-    with file.filesystem.open_input_file(file.path) as stream:
-        return pq.ParquetFile(stream).read(columns, use_threads=False)
 
 
 def _value(cell: pa.Scalar) -> object:

@@ -1,6 +1,7 @@
 """From a recipe to SE-PEGASUS's examples and to the model that starts training."""
 
 import hashlib
+from functools import partial
 
 import torch
 from transformers import GenerationConfig
@@ -8,28 +9,39 @@ from transformers import GenerationConfig
 from ray_summ.errors import UserError
 from ray_summ.models.checkpoints import load_config, load_tokenizer
 from ray_summ.models.examples import TransformerExamples
-from ray_summ.models.folders import find_model
+from ray_summ.models.folders import find_model, portable_name
 from ray_summ.models.generator import SearchSettings
 from ray_summ.models.subwords import Subwords
 from ray_summ.models.transformer import Transformer
-from ray_summ.training.recipe import Recipe
+from ray_summ.storage import Location
+from ray_summ.training.recipe import TransformerRecipe
+from ray_summ.training.task import Stage, Task
 
 
-def example_maker(recipe: Recipe) -> tuple[TransformerExamples, str]:
-    """The maker, and a text that changes whenever its examples would."""
-    data = recipe.data
-    with find_model(recipe.model.base) as found:
-        tokenizer, window = load_tokenizer(found)
-        target_tokens = min(data.max_target_tokens, load_config(found).max_position_embeddings)
-        if found.manifest and recipe.model.placement not in ("auto", found.manifest["placement"]):
-            raise UserError(f"{recipe.model.base} has the placement {found.manifest['placement']}: keep it.")
-    subwords = Subwords(tokenizer, min(window, data.max_source_tokens), marks_turns=True)
-    vocabulary = hashlib.sha256(subwords.backend.to_str().encode()).hexdigest()
-    identity = f"{vocabulary} {subwords.window} {target_tokens} {data.drop_long}"
-    return TransformerExamples(subwords, target_tokens, data.drop_long), identity
+class TransformerTask(Task):
+    def __init__(self, recipe: TransformerRecipe) -> None:
+        data, model = recipe.data, recipe.model
+        with find_model(model.base) as found:
+            tokenizer, window = load_tokenizer(found)
+            target_tokens = min(data.max_target_tokens, load_config(found).max_position_embeddings)
+            if found.manifest and model.placement not in ("auto", found.manifest["placement"]):
+                raise UserError(f"{model.base} has the placement {found.manifest['placement']}: keep it.")
+        subwords = Subwords(tokenizer, min(window, data.max_source_tokens), marks_turns=True)
+        self.maker = TransformerExamples(subwords, target_tokens, data.drop_long)
+        self.recipe = recipe.model_copy(update={"model": model.model_copy(update={"base": portable_name(model.base)})})
+
+    def example_maker(self, split: str) -> TransformerExamples:
+        return self.maker
+
+    def examples_identity(self, split: str) -> str:
+        vocabulary = hashlib.sha256(self.maker.subwords.backend.to_str().encode()).hexdigest()
+        return f"{vocabulary} {self.maker.subwords.window} {self.maker.max_target_tokens} {self.maker.drop_long}"
+
+    def stages(self, train: Location, trained: Location) -> list[Stage]:
+        return [Stage("transformer", partial(build_model, self.recipe), self.recipe.train)]
 
 
-def build_model(recipe: Recipe) -> Transformer:
+def build_model(recipe: TransformerRecipe) -> Transformer:
     settings, decode = recipe.model, recipe.decode
     torch.manual_seed(recipe.train.seed)
     with find_model(settings.base) as found:

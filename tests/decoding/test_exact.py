@@ -9,9 +9,9 @@ from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 from ray_summ import Controls, Summarizer, UserError
 from ray_summ.decoding.engine import Engine
 from ray_summ.decoding.kernels import slot_kernels
+from ray_summ.decoding.loading import load_writer
 from ray_summ.decoding.presets import PRESETS
 from ray_summ.decoding.transformer_step import TransformerGenerator
-from ray_summ.decoding.writer import Writer
 from ray_summ.models.folders import FoundModel
 from ray_summ.models.transformer import Transformer
 from ray_summ.records import Document
@@ -21,9 +21,15 @@ SETTINGS = [
     {"num_beams": 1},
     {"num_beams": 4, "early_stopping": True, "length_penalty": 2.0, "no_repeat_ngram_size": 3, "min_length": 8},
     {"num_beams": 3, "early_stopping": False, "length_penalty": 0.6, "no_repeat_ngram_size": 2},
-    {"num_beams": 2, "early_stopping": "never", "forced_eos_token_id": None, "no_repeat_ngram_size": 1},
+    {
+        "num_beams": 2,
+        "early_stopping": "never",
+        "forced_eos_token_id": None,
+        "no_repeat_ngram_size": 1,
+        "min_length": 4,
+    },
     {"num_beams": 5, "max_length": None, "max_new_tokens": 50, "min_new_tokens": 40, "forced_bos_token_id": 7},
-    {"num_beams": 2, "max_length": None, "min_length": 30},
+    {"num_beams": 2, "max_length": None, "min_length": 30, "no_repeat_ngram_size": 2},
 ]
 DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU"))]
 
@@ -47,19 +53,19 @@ def run(engine, requests):
 def test_exact_gives_the_tokens_of_generate(tmp_path, dialogues, architecture, seed):
     folder = save_tiny_model(tmp_path, architecture, seed, end_bias=2.5, **SETTINGS[seed])
     texts = [text[: 30 + 25 * index] for index, text in enumerate(dialogues[:12])] + [" ".join(dialogues)]
-    writer = Writer.load(FoundModel(folder, None), PRESETS["exact"], "cpu")
+    writer = load_writer(FoundModel(folder, None), PRESETS["exact"], "cpu")
     expected = generated(folder, texts)
-    assert run(writer.engine, [writer.request(Document(text), Controls()) for text in texts]) == expected
+    assert run(writer.engine, [writer.request(Document(text), Controls())[0] for text in texts]) == expected
     assert len(set(expected)) > 2, "the model ignores its input, so this shows little"
 
 
 @pytest.mark.parametrize("device", DEVICES)
 def test_the_gpu_cache_gives_the_tokens_of_generate(tiny_model, dialogues, device):
     found = FoundModel(tiny_model, None)
-    writer, model = Writer.load(found, PRESETS["exact"], "cpu"), Transformer(found)
+    writer, model = load_writer(found, PRESETS["exact"], "cpu"), Transformer(found)
     kernels = slot_kernels(model.config, torch.device(device), torch.float32, slots=3)
     texts = [text[: 20 + 40 * index] for index, text in enumerate(dialogues[:9])]
-    requests = [writer.request(Document(text), Controls()) for text in texts]
+    requests = [writer.request(Document(text), Controls())[0] for text in texts]
     engine = Engine(TransformerGenerator(model, writer.settings, kernels))
     assert run(engine, requests) == generated(tiny_model, texts)
     longer = [replace(r, settings=replace(r.settings, min_tokens=90, max_tokens=100)) for r in requests[:4]]

@@ -17,7 +17,7 @@ STORY = "Rain fell all night. The river rose above its banks. Mr. Lee moved his 
 class ScriptedGenerator:
     """Writes one of several texts, each with the given probability. A `+` joins tokens within a word."""
 
-    capacity, max_positions = 4, 400
+    capacity, max_positions, usual_words = 4, 400, None
 
     def __init__(self, texts, **settings):
         split = {text: text.replace(".", "|.").replace("+", "|").replace(" ", "| ").split("|") for text in texts}
@@ -80,7 +80,7 @@ def test_a_decimal_point_ends_no_sentence():
 
 
 def test_an_aim_takes_a_less_likely_ending_that_fits():
-    texts = {"Rain fell. The river rose above its banks at dawn.": 0.95, "Rain fell. The river rose.": 0.05}
+    texts = {"Rain fell. The river rose above its banks at dawn.": 0.9, "Rain fell. The river rose.": 0.1}
     assert summarize(texts, words=5) == ("Rain fell. The river rose.", "stop")
 
 

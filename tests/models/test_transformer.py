@@ -38,7 +38,7 @@ def with_speakers(folder, placement="whole", scale=1.0, max_speakers=4):
 
 def examples(model, documents):
     maker = TransformerExamples(model.subwords(), 40, drop_long=False)
-    return [maker(document, "Ann will come" + " soon" * index, None) for index, document in enumerate(documents)]
+    return [maker(document, "Ann will come" + " soon" * index, None)[0] for index, document in enumerate(documents)]
 
 
 @pytest.mark.parametrize("placement", get_args(Placement))

@@ -44,7 +44,7 @@ def test_a_run_on_two_workers_leaves_a_model_its_scores_and_a_report(tmp_path, t
 
     metrics = json.loads((output / "metrics.json").read_text())
     assert metrics.items() >= (evaluate(output / "predictions", test).to_dict() | {"preset": "balanced"}).items()
-    first, second = metrics["validation"]
+    first, second = metrics["validation"]["transformer"]
     assert (first["step"], second["step"]) == (5, 10)
     assert second["validation_loss"] < first["validation_loss"]
     summaries = Summarizer.load(run.model).summarize_many(row["dialogue"] for row in rows)

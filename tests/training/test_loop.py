@@ -14,7 +14,7 @@ from ray_summ.training.optimization import learning_rate
 from ray_summ.training.recipe import TrainSettings
 from ray_summ.training.recipe_files import load_recipe
 from ray_summ.training.shards import Shards
-from ray_summ.training.transformer_task import build_model, example_maker
+from ray_summ.training.transformer_task import TransformerTask, build_model
 from tests.tiny_models import sample_rows
 from tests.training.ranks import gradients, gradients_on_two_ranks
 
@@ -31,8 +31,8 @@ def make_recipe(tiny_pegasus):
 
 @pytest.fixture
 def folder(make_recipe, write_shards):
-    maker, _ = example_maker(make_recipe({}))
-    examples = [maker(make_document(row["dialogue"]), row["summary"], None) for row in sample_rows()[:13]]
+    maker = TransformerTask(make_recipe({})).maker
+    examples = [maker(make_document(row["dialogue"]), row["summary"], None)[0] for row in sample_rows()[:13]]
     return write_shards(examples, maker.schema)
 
 

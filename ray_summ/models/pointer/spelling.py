@@ -1,0 +1,77 @@
+"""Lower-cased tokens back to text, with the casing and the spacing of the source."""
+
+import re
+from collections import Counter, defaultdict
+
+from ray_summ.models.pointer.vocabulary import RESERVED, Vocabulary
+from ray_summ.text.tokens import Tokens
+from ray_summ.text.words import UNSPACED_SCRIPTS, has_words
+
+SENTENCE_ENDS = frozenset(".!?。！？")
+JOINS_PREVIOUS = re.compile(rf"[.,;:!?%)\]}}”’…。、！？]|'(?:s|re|ve|ll|d|m)$|[{UNSPACED_SCRIPTS}]")
+JOINS_NEXT = re.compile(rf"[(\[{{“‘$£€¥#@。、{UNSPACED_SCRIPTS}]")
+LONGEST_CONTEXT = 3
+
+
+class Speller:
+    """A token is spelled as it is where the source has the longest run of the same tokens before it."""
+
+    def __init__(self, text: str, source: Tokens, ids: list[int], vocabulary: Vocabulary) -> None:
+        self.ids, self.vocabulary = ids, vocabulary
+        self.forms = dict(zip(ids, source.forms, strict=True))
+        self.surfaces = [text[start:end] for start, end in source.spans]
+        self.spaced = [start == 0 or text[start - 1].isspace() for start, _ in source.spans]
+        self.positions: dict[int, list[int]] = defaultdict(list)
+        for position, token in enumerate(ids):
+            self.positions[token].append(position)
+        stops = Counter(spaced for form, spaced in zip(source.forms, self.spaced, strict=True) if form in (".", ","))
+        self.is_cased = self.surfaces != [surface.lower() for surface in self.surfaces]
+        # Where the source has no punctuation to tell by, capitals suggest raw text.
+        self.is_tokenised = stops[True] > stops[False] if stops else not self.is_cased and text.isascii()
+
+    def __call__(self, before: tuple[int, ...], token: int) -> str:
+        if token < RESERVED:
+            return ""
+        previous = self._form(before[-1])
+        position, run = self._best_position(before, token)
+        if position is not None and run:
+            return " " * self.spaced[position] + self.surfaces[position]
+        form = self._form(token)
+        surface = form if position is None else self._within_sentence(position)
+        opens_sentence = not previous or previous in SENTENCE_ENDS
+        if self.is_cased and (form == "i" or (opens_sentence and surface.islower())):
+            surface = surface[0].upper() + surface[1:]
+        return " " * self._is_spaced(before, previous, form) + surface
+
+    def _form(self, token: int) -> str:
+        return "" if token < RESERVED else self.forms.get(token) or self.vocabulary.words[token - RESERVED]
+
+    def _best_position(self, before: tuple[int, ...], token: int) -> tuple[int | None, int]:
+        def run(position: int) -> int:
+            length, most = 0, min(LONGEST_CONTEXT, position, len(before))
+            while length < most and self.ids[position - 1 - length] == before[-1 - length]:
+                length += 1
+            return length
+
+        if token not in self.positions:
+            return None, 0
+        best = max(self.positions[token], key=lambda position: (run(position), not self._opens_sentence(position)))
+        return best, run(best)
+
+    def _opens_sentence(self, position: int) -> bool:
+        return position == 0 or (not has_words(previous := self.surfaces[position - 1]) and previous not in ",;(")
+
+    def _within_sentence(self, position: int) -> str:
+        """A capital that the word may owe to opening a sentence is dropped if the word is a common one."""
+        surface = self.surfaces[position]
+        is_common = self.ids[position] < min(300, len(self.vocabulary))
+        return surface.lower() if self._opens_sentence(position) and is_common and surface.istitle() else surface
+
+    def _is_spaced(self, before: tuple[int, ...], previous: str, form: str) -> bool:
+        if self.is_tokenised:
+            return True
+        if '"' in (previous, form):
+            is_inside_quotes = sum(self._form(token) == '"' for token in before) % 2 == 1
+            if is_inside_quotes:
+                return False
+        return not (JOINS_PREVIOUS.match(form) or JOINS_NEXT.fullmatch(previous))
