@@ -1,6 +1,6 @@
 """What the transformer step needs from its key-value cache. Queries arrive already scaled."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, Protocol
 
 from torch import Tensor
@@ -11,7 +11,7 @@ class Attention(Protocol):
     def within_source(self, projected: Tensor) -> Tensor:
         """The encoder's self-attention: (tokens, 3, heads, depth) to (tokens, width)."""
 
-    def admit(self, source: Sequence[Tensor]) -> Any:
+    def admit(self, source: Iterable[Tensor], layers: int) -> Any:
         """Keep a request's keys and values, (tokens, 2, heads, depth) for each layer, and return their handle."""
 
     def begin_step(self, handles: Sequence[Any], parents: Sequence[list[int]]) -> None: ...

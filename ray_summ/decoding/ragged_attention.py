@@ -1,6 +1,6 @@
 """Attention on a CPU: a request at a time and unpadded, with its beams as the query rows."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -10,6 +10,7 @@ from torch.nn import functional as F
 
 from ray_summ.decoding.ancestry import Ancestry
 from ray_summ.decoding.attention import fused_self_attention
+from ray_summ.models.hardware import unshared_tensor
 
 HEADS_AT_ONCE = 2  # for each thread; their scores stay in the processor's cache
 
@@ -42,13 +43,17 @@ class RaggedAttention:
         if self.source_dtype == torch.float32:
             return fused_self_attention(projected)
         # In bfloat16 two plain products are nearly three times as fast as torch's fused kernel.
-        groups = self._by_head(projected).split(HEADS_AT_ONCE * torch.get_num_threads(), dim=1)
+        by_head = projected.permute(1, 2, 0, 3).to(self.source_dtype, memory_format=torch.contiguous_format)
+        groups = by_head.split(HEADS_AT_ONCE * torch.get_num_threads(), dim=1)
         return _merge_heads([_attend(queries, keys.mT, values) for queries, keys, values in groups], dim=0)
 
-    def admit(self, source: Sequence[Tensor]) -> RequestCache:
-        kept = [(keys.mT, values) for keys, values in map(self._by_head, source)]
-        _, _, heads, depth = source[0].shape
-        return RequestCache(kept, torch.zeros(len(source), 2, heads, 0, depth))
+    def admit(self, source: Iterable[Tensor], layers: int) -> RequestCache:
+        for layer, projected in enumerate(source):
+            tokens, _, heads, depth = projected.shape
+            if layer == 0:
+                kept = unshared_tensor((layers, 2, heads, tokens, depth), self.source_dtype)
+            kept[layer] = projected.permute(1, 2, 0, 3)
+        return RequestCache([(keys.mT, values) for keys, values in kept], torch.zeros(layers, 2, heads, 0, depth))
 
     def begin_step(self, handles: Sequence[RequestCache], parents: Sequence[list[int]]) -> None:
         self.caches, self.rows, self.views = handles, [len(rows) for rows in parents], []
@@ -81,10 +86,6 @@ class RaggedAttention:
 
     def release(self, handle: RequestCache) -> None:
         self.caches, self.views = (), []
-
-    def _by_head(self, projected: Tensor) -> Tensor:
-        """(tokens, parts, heads, depth) to (parts, heads, tokens, depth)"""
-        return projected.permute(1, 2, 0, 3).to(self.source_dtype, memory_format=torch.contiguous_format, copy=True)
 
 
 def _attend(queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:

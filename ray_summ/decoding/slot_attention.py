@@ -1,7 +1,7 @@
 """Attention on a GPU: every request has a padded slot, so that one fused kernel serves them all."""
 
 import heapq
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -30,10 +30,11 @@ class SlotAttention:
     def within_source(self, projected: Tensor) -> Tensor:
         return fused_self_attention(projected)
 
-    def admit(self, source: Sequence[Tensor]) -> Slot:
-        slot = Slot(self.free[0], len(source[0]))
+    def admit(self, source: Iterable[Tensor], layers: int) -> Slot:
+        stacked = torch.stack(list(source))  # (layers, tokens, 2, heads, depth)
+        slot = Slot(self.free[0], stacked.shape[1])
         self.source = _grown(self.source, slot.index + 1, slot.source_length, place_step=256)
-        self.source[:, :, slot.index, :, : slot.source_length] = torch.stack(list(source)).permute(0, 2, 3, 1, 4)
+        self.source[:, :, slot.index, :, : slot.source_length] = stacked.permute(0, 2, 3, 1, 4)
         heapq.heappop(self.free)
         return slot
 

@@ -96,7 +96,8 @@ class TransformerGenerator:
             hidden = self._branch(feed_forward, hidden, self.activation)
         hidden = self._leave(stack, hidden)
         shape = (2, self.decoder.heads, -1)
-        return State(self.attention.admit([project(hidden).unflatten(1, shape) for project in self.source_projections]))
+        projected = (project(hidden).unflatten(1, shape) for project in self.source_projections)
+        return State(self.attention.admit(projected, len(self.source_projections)))
 
     def advance(self, moves: Sequence[Move]) -> Tensor:
         rows = [(token, move.state.position) for move in moves for token in move.tokens]

@@ -1,7 +1,10 @@
 """What this machine computes with."""
 
 import ctypes
+import math
+import mmap
 import platform
+from contextlib import suppress
 from functools import cache
 
 import torch
@@ -31,3 +34,13 @@ def keep_freed_memory() -> None:
         libc.malloc_trim(0)
         libc.mallopt(M_MMAP_MAX, 0)
         libc.mallopt(M_TRIM_THRESHOLD, 2**31 - 1)
+
+
+def unshared_tensor(shape: tuple[int, ...], dtype: torch.dtype) -> torch.Tensor:
+    """On pages of its own. In the heap, long-lived blocks of many sizes leave holes as large as themselves."""
+    if not _glibc():
+        return torch.empty(shape, dtype=dtype)
+    pages = mmap.mmap(-1, math.prod(shape) * dtype.itemsize, flags=mmap.MAP_PRIVATE)
+    with suppress(OSError):  # a kernel may lack huge pages
+        pages.madvise(mmap.MADV_HUGEPAGE)
+    return torch.frombuffer(pages, dtype=dtype).view(shape)
