@@ -48,12 +48,15 @@ def _lengths_written(lengths: Mapping[str, Any]) -> Table:
 
 def _selector(found: Mapping[str, Any]) -> Table:
     rows = [["figure", "value"], ["AUC", _number(found["auc"], ".3f")]]
+    rows.append(["AUC without punctuation", _number(found["auc_on_words"], ".3f")])
     rows.append(["AUC of position alone", _number(found["auc_of_position"], ".3f")])
     for key, name in (("above_half", "weights above 0.5"), ("top_words", "as many words as the reference has")):
         rows.append([f"precision / recall of {name}", "{precision:.3f} / {recall:.3f}".format(**found[key])])
     rows += [[f"summed weight for {length} words", f"{total:.1f}"] for length, total in found["summed_weight"].items()]
     return Table(
-        "The selector, told the reference's length (oracle)", rows, "Against the pseudo-labels, on words only."
+        "The selector, told the reference's length (oracle)",
+        rows,
+        "Against the pseudo-labels, over the tokens that it reads.",
     )
 
 

@@ -18,26 +18,27 @@ ROWS_FOR_LENGTHS = 256
 
 @torch.inference_mode()
 def study_selector(selector: RecurrentSelector, test: Shards, lengths: Sequence[int]) -> dict[str, Any]:
-    """Punctuation is left out: it is never labelled, so it would flatter every figure."""
     selector.to(device := best_device())
-    weights, labels, positions, in_top = [], [], [], []
+    tokens = []
     sums = dict.fromkeys(lengths, 0.0)
     for start in range(0, len(test), BATCH):
         examples = test.examples(range(start, min(start + BATCH, len(test))))
         batch = {name: tensor.to(device) for name, tensor in selector.make_batch(examples).items()}
         for example, row in zip(examples, selector.probabilities(batch).cpu().numpy(), strict=True):
-            words = np.flatnonzero(list(map(has_words, example["source"])))
-            weights.append(row[words])
-            labels.append(example["labels"][words].astype(bool))
-            positions.append(words)
-            in_top.append((-row[words]).argsort().argsort() < example["words"])
+            row = row[: len(example["source"])]
+            in_top = (-row).argsort().argsort() < example["words"]
+            tokens.append(
+                (row, example["labels"] > 0, np.arange(len(row)), in_top, list(map(has_words, example["source"])))
+            )
         for length in lengths if start < ROWS_FOR_LENGTHS else ():
             asked = selector.probabilities(batch | {"words": torch.full_like(batch["words"], length)})
             sums[length] += float(asked[batch["source_mask"]].sum()) / min(len(test), ROWS_FOR_LENGTHS)
-    weight, label, position, top = map(np.concatenate, (weights, labels, positions, in_top))
+    weight, label, position, top, is_word = map(np.concatenate, zip(*tokens, strict=True))
     return {
         "auc": area_under_curve(weight, label),
         "auc_of_position": area_under_curve(-position, label),
+        # Punctuation is never labelled, which any selector learns at once.
+        "auc_on_words": area_under_curve(weight[is_word], label[is_word]),
         "above_half": precision_and_recall(weight > 0.5, label),
         "top_words": precision_and_recall(top, label),
         "summed_weight": {str(length): total for length, total in sums.items()},
