@@ -79,6 +79,8 @@ def summarize(
             failed = True
         elif summary.read_fraction < 1:
             log.warning(f"{source}: only the first {int(100 * summary.read_fraction)}% fits the model's window.")
+        if summary.finish_reason == "cut":
+            log.warning(f"{source}: no whole sentence fits, so the summary ends at a word.")
     if failed:
         raise SystemExit(2)
 

@@ -57,20 +57,27 @@ class Location:
         return not self.scheme
 
     def info(self) -> fs.FileInfo:
-        return self.filesystem.get_file_info(self.path)
+        with self._failing_to("read"):
+            return self.filesystem.get_file_info(self.path)
 
     def exists(self) -> bool:
         return self.info().type != fs.FileType.NotFound
 
     def children(self) -> list["Location"]:
-        found = self.filesystem.get_file_info(fs.FileSelector(self.path, allow_not_found=True))
+        with self._failing_to("list"):
+            found = self.filesystem.get_file_info(fs.FileSelector(self.path, allow_not_found=True))
         return [self / name for name in sorted(info.base_name for info in found)]
 
     def make_folder(self) -> None:
-        try:
+        with self._failing_to("create the folder"):
             self.filesystem.create_dir(self.path)
+
+    @contextmanager
+    def _failing_to(self, action: str) -> Iterator[None]:
+        try:
+            yield
         except OSError as error:
-            raise UserError(f"Cannot create the folder {self}: {first_line(error)}") from error
+            raise UserError(f"Cannot {action} {self}: {first_line(error)}") from error
 
     def remove(self) -> None:
         kind = self.info().type
@@ -144,9 +151,12 @@ class Location:
             yield Path(folder)
             fs.copy_files(folder, self.path, destination_filesystem=self.filesystem)
 
-    def copy_folder_to(self, target: "Location") -> None:
+    def copy_folder_to(self, target: "Location", last: str) -> None:
+        """The file `last` marks a whole copy, since object stores cannot rename a folder."""
         with self.reading_folder() as source, target.writing_folder() as folder:
             shutil.copytree(source, folder, dirs_exist_ok=True)
+            (folder / last).unlink()
+        (target / last).write_bytes((self / last).read_bytes())
 
 
 def read_parquet(file: Location, columns: list[str] | None = None) -> pa.Table:

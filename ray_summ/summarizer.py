@@ -8,8 +8,10 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from ray_summ.controls import Controls
+from ray_summ.decoding.abilities import Abilities
+from ray_summ.decoding.hypothesis import Result
 from ray_summ.decoding.presets import DEFAULT_PRESET, find_preset
-from ray_summ.errors import RowError, UserError, first_line
+from ray_summ.errors import RowError, UserError
 from ray_summ.models import DEFAULT_MODEL
 from ray_summ.models.baselines import BASELINES, join_spans
 from ray_summ.models.folders import find_model
@@ -32,6 +34,17 @@ class Ticket:
     request_id: int | None = None
     read_fraction: float = 1.0
     evidence: tuple[Span, ...] = ()
+    short_source: str = ""  # the source, if it is its own length that limits the summary
+
+    def finish(self, outcome: Result | RowError) -> None:
+        if isinstance(outcome, RowError):
+            self.summary = Summary.failed(outcome)
+            return
+        text, reason = outcome.hypothesis.text, outcome.finish_reason
+        if reason == "cut" and self.short_source and outcome.hypothesis.words >= count_words(self.short_source):
+            text, reason = self.short_source, "length"  # no sentence is shorter than the source, so that is the summary
+        text = " ".join(text.split())
+        self.summary = Summary(text, count_words(text), reason, self.read_fraction, self.evidence)
 
 
 class Summarizer:
@@ -57,14 +70,16 @@ class Summarizer:
         `selector` is a trained selector's folder, to take the place of a pointer-generator's own.
         """
         model, chosen = os.fspath(model), find_preset(preset)
+        selector = os.fspath(selector) if selector else None
         if model in BASELINES:
             if selector:
                 raise UserError(f"{model} takes no selector: leave it out.")
             return cls(model, preset, None)
         with find_model(model) as found:
+            Abilities.of(found, selector)  # refuses a wrong choice before the slow import
             from ray_summ.decoding.loading import load_writer  # imports torch, which the baselines do without
 
-            return cls(model, preset, load_writer(found, chosen, device, os.fspath(selector) if selector else None))
+            return cls(model, preset, load_writer(found, chosen, device, selector))
 
     def summarize(
         self,
@@ -77,7 +92,11 @@ class Summarizer:
     ) -> Summary:
         """`text` is a string or a list of (speaker, text) pairs. Raises `UserError` if it cannot be summarized."""
         controls = Controls(query, words, max_words, sentences)
-        return next(filter(None, self.steps([(text, controls)], raise_errors=True)))
+        self.check(controls)
+        summary = next(filter(None, self.steps([(text, controls)])))
+        if summary.error:
+            raise RowError(*summary.error.split(": ", 1))
+        return summary
 
     def summarize_many(
         self,
@@ -95,7 +114,7 @@ class Summarizer:
         self.check(controls)
         return (summary for summary in self.steps((text, controls) for text in texts) if summary)
 
-    def steps(self, jobs: Iterable[tuple[Input, Controls]], raise_errors: bool = False) -> Iterator[Summary | None]:
+    def steps(self, jobs: Iterable[tuple[Input, Controls]]) -> Iterator[Summary | None]:
         """`summarize_many` with controls for each text, and a None after each step, when a caller can do other work.
 
         A record's own `words` take precedence.
@@ -108,7 +127,7 @@ class Summarizer:
                     yield pending[0].summary
                     pending.popleft()
                 elif (not pending or (self._has_room and len(pending) < MAX_HELD_BACK)) and (job := next(jobs, None)):
-                    pending.append(self._submit(*job) if raise_errors else self._submit_or_fail(*job))
+                    pending.append(self._submit_or_fail(*job))
                 elif pending:
                     self._step()
                     yield None
@@ -121,7 +140,7 @@ class Summarizer:
     def check(self, controls: Controls) -> None:
         """Raises `UserError` for controls that this model cannot follow."""
         if self._writer:
-            self._writer.check(controls)
+            self._writer.abilities.check(controls)
         elif controls.query or controls.sets_length:
             raise UserError(f"{self.model} always takes three sentences: leave out the query and the length.")
 
@@ -134,8 +153,8 @@ class Summarizer:
             return self._submit(text, controls)
         except UserError as error:
             return Ticket(Summary.failed(error if isinstance(error, RowError) else RowError("controls", str(error))))
-        except Exception as error:  # one odd text must not end a job of millions
-            return Ticket(Summary.failed(RowError("internal", f"{type(error).__name__}: {first_line(error)}")))
+        except Exception as error:
+            return Ticket(Summary.failed(RowError.internal(error)))
 
     def _submit(self, text: Input, controls: Controls) -> Ticket:
         document = make_document(text)
@@ -150,15 +169,16 @@ class Summarizer:
         with self._lock:
             request, evidence = self._writer.request(document, controls)
             request_id = self._writer.engine.submit(request)
-            self._tickets[request_id] = Ticket(None, request_id, request.source.read_fraction, evidence)
-            return self._tickets[request_id]
+            ticket = self._tickets[request_id] = Ticket(None, request_id, request.source.read_fraction, evidence)
+            if request.budget and ticket.read_fraction == 1 and request.budget.ceiling == count_words(document.text):
+                ticket.short_source = document.text
+            return ticket
 
     def _step(self) -> None:
         assert self._writer
         with self._lock:
-            for request_id, (hypothesis, reason) in self._writer.engine.step().items():
-                ticket, text = self._tickets.pop(request_id), " ".join(hypothesis.text.split())
-                ticket.summary = Summary(text, count_words(text), reason, ticket.read_fraction, ticket.evidence)
+            for request_id, outcome in self._writer.engine.step().items():
+                self._tickets.pop(request_id).finish(outcome)
 
     def _cancel(self, ticket: Ticket) -> None:
         if self._writer and ticket.request_id is not None:

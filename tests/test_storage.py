@@ -24,6 +24,6 @@ def test_a_folder_is_replaced_only_by_a_whole_one(root):
     with pytest.raises(OSError, match="full"):
         fail_half_way()
     assert [child.name for child in root.children()] == ["model"]
-    (root / "model").copy_folder_to(root / "copy")
+    (root / "model").copy_folder_to(root / "copy", last="old.txt")
     assert (root / "copy" / "old.txt").read_bytes() == b"old"
     assert not (root / "copy" / "new.txt").exists()

@@ -2,9 +2,11 @@ import itertools
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from transformers import AutoModelForSeq2SeqLM
 
 from ray_summ import Controls, Summarizer, UserError
 from ray_summ.text.words import count_words
+from tests.tiny_models import save_tiny_model
 
 
 @pytest.fixture(scope="module")
@@ -88,3 +90,13 @@ def test_a_baseline_points_at_its_sentences():
     summary = Summarizer.load("lead-3").summarize(text)
     assert [text[span.start : span.end] for span in summary.evidence] == summary.text.splitlines()
     assert summary.words == 6
+
+
+def test_bart_may_open_with_its_start_of_text_token_unforced(tmp_path, dialogues):
+    network = AutoModelForSeq2SeqLM.from_pretrained(folder := save_tiny_model(tmp_path, "bart"))
+    network.final_logits_bias[0, network.config.bos_token_id] = 100
+    network.save_pretrained(folder)
+    unforced = Summarizer.load(folder).summarize(dialogues[0])
+    network.generation_config.forced_bos_token_id = network.config.bos_token_id
+    network.save_pretrained(folder)
+    assert unforced == Summarizer.load(folder).summarize(dialogues[0])

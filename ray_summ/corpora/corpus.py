@@ -45,8 +45,12 @@ class Corpus:
         need_text: bool = True,
         split: str | None = None,
         split_file: str | None = None,
+        ignoring: Location | None = None,
     ) -> "Corpus":
-        """Open a file, folder, glob, cloud URI or hub dataset. Raises `UserError` if it cannot serve."""
+        """Open a file, folder, glob, cloud URI or hub dataset. Raises `UserError` if it cannot serve.
+
+        `ignoring` is a job's output folder, which may lie inside its input.
+        """
         name = os.fspath(location)
         if not name.strip():
             raise UserError("The corpus's location is empty. Give a file, a folder or a hub dataset's name.")
@@ -59,6 +63,8 @@ class Corpus:
             parts = tuple(file for file in list_files(name) if file.location.path != split_path)
         else:
             parts = tuple(files_of_split(list_files(name), split, name) if split else list_files(name))
+        if ignoring:
+            parts = tuple(part for part in parts if not str(part).startswith(f"{ignoring}/part-"))
         required = ("text",) * need_text + ("references",) * need_references
         return cls(name, _first_columns(name, parts, columns, required), parts, columns, required, split_ids)
 
@@ -68,6 +74,11 @@ class Corpus:
     @property
     def has_queries(self) -> bool:
         return self.columns.query is not None
+
+    def shares_rows_with(self, other: "Corpus") -> bool:
+        shared_parts = not set(map(str, self._parts)).isdisjoint(map(str, other._parts))
+        ids = self._split_ids, other._split_ids
+        return shared_parts and (ids[0] is None or ids[1] is None or not ids[0].isdisjoint(ids[1]))
 
     @cached_property
     def fingerprint(self) -> str:

@@ -7,7 +7,7 @@ from ray_summ.corpora.files import DataFile, read_text
 from ray_summ.errors import UserError
 
 _SYNONYMS = dict.fromkeys(("val", "valid", "dev"), "validation")
-_SPLIT_IN_NAME = re.compile(r"(?:^|/)(train|validation|valid|val|dev|test)(?:[/.]|-\d+-of-\d+)")
+_SPLIT_IN_NAME = re.compile(r"(?:^|[/_.-])(train|validation|valid|val|dev|test)(?:[/.]|-\d+-of-\d+)")
 
 
 def full_name(split: str) -> str:

@@ -10,6 +10,7 @@ from torch import Tensor
 from ray_summ.decoding.hypothesis import Result
 from ray_summ.decoding.length import Budget
 from ray_summ.decoding.search import BeamSearch
+from ray_summ.errors import RowError
 from ray_summ.models.generator import Generator, Move, SearchSettings, Source
 
 BLOCK = 128
@@ -61,11 +62,11 @@ class Engine:
             self.generator.release(running.state)
 
     @torch.inference_mode()
-    def step(self) -> dict[int, Result]:
+    def step(self) -> dict[int, Result | RowError]:
         """Advance every running request by one token, and return those that finished."""
-        self._admit()
+        failed = self._admit()
         if not self.running:
-            return {}
+            return {**failed}
         searches = [running.search for running in self.running.values()]
         starts = list(itertools.accumulate((len(search.live) for search in searches), initial=0))
         scores = self.generator.advance([running.move() for running in self.running.values()])  # (rows, vocabulary)
@@ -77,14 +78,19 @@ class Engine:
         finished = {key: running.search.result for key, running in self.running.items() if running.search.result}
         for request_id in finished:
             self.cancel(request_id)
-        return finished
+        return {**finished, **failed}
 
-    def _admit(self) -> None:
+    def _admit(self) -> dict[int, RowError]:
+        failed = {}
         while self.waiting and len(self.running) < self.generator.capacity:
             request_id, request = next(iter(self.waiting.items()))
-            state = self.generator.encode(request.source, request.words)
-            self.running[request_id] = Running(state, BeamSearch(request.source, request.settings, request.budget))
+            try:
+                state = self.generator.encode(request.source, request.words)
+                self.running[request_id] = Running(state, BeamSearch(request.source, request.settings, request.budget))
+            except (IndexError, ValueError) as error:  # the source's fault; a device's or memory's is not caught
+                failed[request_id] = RowError.internal(error)
             del self.waiting[request_id]
+        return failed
 
     def _ban(self, scores: Tensor, searches: list[BeamSearch], starts: list[int]) -> None:
         pairs = [(start + row, token) for s, start in zip(searches, starts, strict=False) for row, token in s.banned()]

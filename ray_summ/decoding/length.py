@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 
 from ray_summ.controls import Controls
 from ray_summ.decoding.hypothesis import Hypothesis, Result
-from ray_summ.errors import UserError
 from ray_summ.models.generator import SearchSettings
 from ray_summ.records import FinishReason
 from ray_summ.text.sentences import ends_sentence
@@ -26,12 +25,6 @@ class Budget:
     ceiling: int  # in words, never exceeded
     aim: int | None = None
     sentences: int | None = None
-
-
-def check_length(controls: Controls, max_positions: int) -> None:
-    for name in ("words", "max_words", "sentences"):
-        if (getattr(controls, name) or 0) >= max_positions:
-            raise UserError(f"{name} is more than this model can write ({max_positions} tokens): ask for less.")
 
 
 def planned_words(controls: Controls, usual_words: int | None, source_words: int) -> int | None:

@@ -15,10 +15,8 @@ from ray_summ.models.pointer.selector import RecurrentSelector
 
 
 def load_writer(found: FoundModel, preset: Preset, device: str | None, selector: str | None = None) -> Writer:
-    if found.manifest and found.manifest["kind"] != "transformer":
+    if found.is_recurrent:
         writer = _load_pointer(found, preset, _find_device(device), selector)
-    elif selector:
-        raise UserError("Only a pointer-generator takes a selector: leave it out.")
     else:
         writer = _load_transformer(found, preset, _find_device(device))
     keep_freed_memory()

@@ -42,6 +42,8 @@ class BeamSearch:
         for row, hypothesis in enumerate(self.live):
             if self.step < settings.min_tokens or (self.length and not hypothesis.words):
                 yield row, settings.end_token
+            if settings.opening_token is not None and self.step > 1:
+                yield row, settings.opening_token
             tokens = hypothesis.tokens
             if 0 < size <= len(tokens):
                 ending = tokens[len(tokens) - size + 1 :]

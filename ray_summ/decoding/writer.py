@@ -4,10 +4,10 @@ from dataclasses import replace
 from itertools import islice
 
 from ray_summ.controls import Controls
+from ray_summ.decoding.abilities import Abilities
 from ray_summ.decoding.engine import Engine, Request
-from ray_summ.decoding.length import check_length, plan_length, planned_words
+from ray_summ.decoding.length import plan_length, planned_words
 from ray_summ.decoding.presets import Preset
-from ray_summ.errors import RowError, UserError
 from ray_summ.models.generator import Generator, SearchSettings
 from ray_summ.models.selector import Selector
 from ray_summ.records import Document, Span
@@ -29,15 +29,8 @@ class Writer:
         self.generator, self.selector = generator, selector
         self.settings = replace(generator.settings, prune_margin=preset.prune_margin)
         self.generate_settings = generate_settings
+        self.abilities = Abilities(generator.max_positions, selector is not None and selector.needs_query)
         self.engine = Engine(generator)
-
-    def check(self, controls: Controls) -> None:
-        check_length(controls, self.generator.max_positions)
-        needs_query = self.selector is not None and self.selector.needs_query
-        if needs_query and not controls.query:
-            raise RowError("no_query", "this model was trained to answer a query; give one")
-        if controls.query and not needs_query:
-            raise UserError("This model does not follow a query: leave it out, or use a model trained with queries.")
 
     def request(self, document: Document, controls: Controls) -> tuple[Request, tuple[Span, ...]]:
         """Select, then read. Returns the selector's weights too."""

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
 import torch
@@ -11,12 +10,9 @@ from transformers import AutoConfig, AutoModelForSeq2SeqLM, AutoTokenizer
 from transformers.utils import logging
 
 from ray_summ.errors import UserError, first_line
-from ray_summ.models.folders import FoundModel
+from ray_summ.models.folders import FoundModel, transformer_config
 from ray_summ.models.generator import SearchSettings
 
-ARCHITECTURES = ("bart", "pegasus")
-# Below the top of a trained model's folder, where transformers would load it without the speaker embeddings.
-SUBFOLDER = "transformer"
 GENERATE_DEFAULT_TOKENS = 20
 # Settings of `generate` that our search lacks, with the values at which they do nothing.
 UNSUPPORTED_SETTINGS = {
@@ -31,11 +27,9 @@ UNSUPPORTED_SETTINGS = {
 
 
 def load_config(found: FoundModel) -> Any:
+    transformer_config(found)
     with _loading(found) as path:
-        config = AutoConfig.from_pretrained(path, trust_remote_code=False)
-    if config.model_type not in ARCHITECTURES:
-        raise UserError(f"{found.path} is a {config.model_type} model: give a BART or PEGASUS checkpoint.")
-    return config
+        return AutoConfig.from_pretrained(path, trust_remote_code=False)
 
 
 def load_tokenizer(found: FoundModel) -> tuple[Any, int]:
@@ -72,6 +66,8 @@ def search_settings(network: Any, special_tokens: frozenset[int], like_generate:
     default_tokens = GENERATE_DEFAULT_TOKENS if like_generate else SearchSettings.max_tokens
     max_tokens = config.max_new_tokens or (config.max_length - 1 if config.max_length else default_tokens)
     beams = config.num_beams or 1
+    opening_token = network.config.bos_token_id if network.config.model_type == "bart" else None
+    unwritable = {token for token in special_tokens if token < network.config.vocab_size} - {end_token, opening_token}
     return SearchSettings(
         start_token=start_token,
         end_token=end_token,
@@ -83,9 +79,8 @@ def search_settings(network: Any, special_tokens: frozenset[int], like_generate:
         no_repeat_ngram=config.no_repeat_ngram_size or (0 if like_generate else SearchSettings.no_repeat_ngram),
         forced_first_token=config.forced_bos_token_id,
         forces_end_token=like_generate and config.forced_eos_token_id is not None,
-        unwritable_tokens=()
-        if like_generate
-        else tuple(token for token in sorted(special_tokens - {end_token}) if token < network.config.vocab_size),
+        opening_token=None if like_generate else opening_token,
+        unwritable_tokens=() if like_generate else tuple(sorted(unwritable)),
     )
 
 
@@ -104,10 +99,8 @@ def quiet_transformers() -> Iterator[None]:
 
 @contextmanager
 def _loading(found: FoundModel) -> Iterator[str]:
-    if found.manifest and found.manifest["kind"] != "transformer":
-        raise UserError(f"{found.path} holds a {found.manifest['kind']} model: give a BART or PEGASUS checkpoint.")
     try:
         with quiet_transformers():
-            yield str(Path(found.path, SUBFOLDER)) if found.manifest else found.path
+            yield found.checkpoint
     except (OSError, ValueError, SafetensorError) as error:
         raise UserError(f"Cannot load the model {found.path}: {first_line(error)}") from error

@@ -12,6 +12,8 @@ from ray_summ.storage import Location
 
 MANIFEST = "ray_summ.json"
 FORMAT_VERSION = 1
+TRANSFORMER_FOLDER = "transformer"
+ARCHITECTURES = ("bart", "pegasus")
 SAMPLE_BYTES = 2**16
 MEND = "Give a Hugging Face model's name, a model's folder, lead-3 or longest-3."
 
@@ -19,6 +21,15 @@ MEND = "Give a Hugging Face model's name, a model's folder, lead-3 or longest-3.
 class FoundModel(NamedTuple):
     path: str  # a local folder, or the hub name of a stock checkpoint
     manifest: dict[str, Any] | None  # None for a stock checkpoint
+
+    @property
+    def is_recurrent(self) -> bool:
+        return self.manifest is not None and self.manifest["kind"] != "transformer"
+
+    @property
+    def checkpoint(self) -> str:
+        """What transformers loads. In a trained model it is not at the top, where the speakers would be left out."""
+        return str(Path(self.path, TRANSFORMER_FOLDER)) if self.manifest else self.path
 
 
 def write_manifest(folder: Path, kind: str, **settings: Any) -> None:
@@ -36,6 +47,29 @@ def read_manifest(folder: Path) -> dict[str, Any] | None:
     if version > FORMAT_VERSION:
         raise UserError(f"{folder} has model format {version}, which is newer than this ray-summ: upgrade it.")
     return manifest
+
+
+def read_part(path: str, kind: str) -> tuple[Path, dict[str, Any]]:
+    """The folder and manifest of a selector or a generator, stored alone or as part of a whole model."""
+    folder = Path(path, kind) if Path(path, kind).is_dir() else Path(path)
+    manifest = read_manifest(folder)
+    if manifest is None or manifest["kind"] != kind:
+        raise UserError(f"{path} holds no trained {kind}: give the folder of a run that trained one.")
+    return folder, manifest
+
+
+def transformer_config(found: FoundModel) -> dict[str, Any]:
+    """Checks the architecture, without the seconds that importing transformers takes."""
+    config = {"model_type": "recurrent"}
+    if not found.is_recurrent:
+        local = Path(found.checkpoint, "config.json")
+        try:
+            config = json.loads((local if local.is_file() else Path(_hub_file(found.path, local.name))).read_bytes())
+        except (OSError, ValueError) as error:
+            raise UserError(f"Cannot load the model {found.path}: {first_line(error)}") from error
+    if config.get("model_type") not in ARCHITECTURES:
+        raise UserError(f"{found.path} is a {config.get('model_type')} model: give a BART or PEGASUS checkpoint.")
+    return config
 
 
 def portable_name(model: str) -> str:

@@ -24,6 +24,7 @@ class SearchSettings:
     no_repeat_ngram: int = 3
     forced_first_token: int | None = None
     forces_end_token: bool = False
+    opening_token: int | None = None  # may be written first, and only then
     unwritable_tokens: tuple[int, ...] = ()
     prune_margin: float = float("inf")  # nats behind the best candidate at which a beam is dropped
 

@@ -120,7 +120,7 @@ class Subwords:
         if not (script := foreign_script(text)):
             return
         # A vocabulary that knows a script has pieces of several of its letters.
-        spellings = map(self._spelling, tokens)
+        spellings = [self._spelling(token) for token in tokens if token not in (SAYS, SEP)]
         known = sum(sum(c.isalpha() and not c.isascii() for c in spelling) > 1 for spelling in spellings)
-        if known < 0.1 * len(tokens):
+        if known < 0.1 * len(spellings):
             raise RowError.unknown_script(script)

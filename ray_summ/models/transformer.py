@@ -12,7 +12,7 @@ from torch.nn import functional as F
 
 from ray_summ.models import checkpoints
 from ray_summ.models.examples import Example
-from ray_summ.models.folders import FoundModel, write_manifest
+from ray_summ.models.folders import TRANSFORMER_FOLDER, FoundModel, write_manifest
 from ray_summ.models.padding import pad, real_positions
 from ray_summ.models.placements import Placement, placement_dimensions
 from ray_summ.models.speakers import SpeakerEmbedding
@@ -116,7 +116,7 @@ class Transformer(Trainable):
         if self.speakers is None:
             raise ValueError("Only a model with speaker embeddings has a model folder.")
         with checkpoints.quiet_transformers():
-            self.network.save_pretrained(folder / checkpoints.SUBFOLDER)
-            self.tokenizer.save_pretrained(folder / checkpoints.SUBFOLDER)
+            self.network.save_pretrained(folder / TRANSFORMER_FOLDER)
+            self.tokenizer.save_pretrained(folder / TRANSFORMER_FOLDER)
         save_file(self.speakers.state_dict(), folder / SPEAKERS_FILE)
         write_manifest(folder, "transformer", placement=self.placement)

@@ -4,20 +4,21 @@ import json
 import os
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Protocol
 
 import ray.data
 
 from ray_summ.controls import Controls
 from ray_summ.corpora import Columns, Corpus
+from ray_summ.decoding.abilities import Abilities
 from ray_summ.decoding.presets import DEFAULT_PRESET, find_preset
 from ray_summ.errors import UserError
 from ray_summ.models import DEFAULT_MODEL
 from ray_summ.models.baselines import BASELINES
-from ray_summ.models.folders import model_revision, portable_name
+from ray_summ.models.folders import find_model, model_revision, portable_name
 from ray_summ.records import Record
-from ray_summ.stages.batch_folder import SPOOL, BatchFolder
+from ray_summ.stages.batch_folder import BatchFolder
 from ray_summ.stages.batch_worker import BatchWorker, WorkOrder
 from ray_summ.stages.cluster import (
     MODEL_WORKER_ENVIRONMENT,
@@ -102,14 +103,19 @@ def batch(
             raise UserError(f"{name} is {value}: give {least} or more, or leave it out.")
     find_preset(preset)
     controls = Controls(query, words, max_words, sentences)
-    corpus = Corpus.open(input, Columns(text_column, id_column, (), query_column, words_column))
+    folder = lasting(output)
+    corpus = Corpus.open(input, Columns(text_column, id_column, (), query_column, words_column), ignoring=folder)
     require_some_document(corpus.records(limit), str(corpus))
     name = os.fspath(model)
     selector = os.fspath(selector) if selector else None
+    asked = replace(controls, query=query or query_column)
     if name in BASELINES:
-        Summarizer.load(name, selector=selector).check(Controls(query or query_column, 1) if words_column else controls)
+        Summarizer.load(name, selector=selector).check(Controls(words=1) if words_column else asked)
+    else:
+        with find_model(name) as found:
+            Abilities.of(found, selector).check(asked)
     job = BatchJob(corpus, name, preset, controls, query_column is not None, limit, format, evidence, selector)
-    return run_batch(job, lasting(output), workers, gpus, address)
+    return run_batch(job, folder, workers, gpus, address)
 
 
 def run_batch(
@@ -126,25 +132,16 @@ def run_batch(
         "evidence setting": job.evidence,
     }
     folder = BatchFolder(output, identity)
-    try:
-        spool = write_spool(job.corpus.records(job.limit), output / SPOOL, PIECE_ROWS)
-        parts = PartFormat(job.format, spool.integer_ids, job.evidence)
-        written = {child.name for child in output.children()}
-        if folder.units is not None and all(parts.name(unit) in written for unit in folder.units):
-            result = BatchResult(str(output), spool.rows, spool.rows, {}, 0)
-        else:
-            with connected(address):
-                pool = _plan_pool(job, workers, gpus)
+    if folder.is_finished:
+        result = BatchResult(str(output), folder.rows, folder.rows, {}, 0)
+    else:
+        with connected(address):
+            pool = _plan_pool(job, workers, gpus)
+            with folder.working() as scratch:
                 require_shared(output)
+                spool = write_spool(job.corpus.records(job.limit), scratch, PIECE_ROWS)
                 largest = PIECE_ROWS if job.model in BASELINES else GPU_UNIT_ROWS if pool.gpus else CPU_UNIT_ROWS
-                units = [unit for unit in folder.plan(spool, pool.count, largest) if parts.name(unit) not in written]
-                result = _summarize(job, units, spool, parts, output, pool)
-    except UserError:
-        folder.forget_if_empty()
-        raise
-    finally:
-        (output / SPOOL).remove()
-    folder.finish()
+                result = _summarize(job, folder.plan(spool, pool.count, largest), spool, output, pool)
     notes = [f"{result.rows:,} rows in {output}"]
     notes += [f"{result.skipped:,} were there already"] * bool(result.skipped)
     notes += [f"{result.truncated:,} were too long to read to the end (see read_fraction)"] * bool(result.truncated)
@@ -159,13 +156,16 @@ def _plan_pool(job: BatchJob, workers: int | None, gpus: int | None) -> Workers:
     return plan_workers(workers, gpus, workers_that_fit(EXACT_BYTES if job.preset == "exact" else QUANTIZED_BYTES))
 
 
-def _summarize(
-    job: BatchJob, units: list[Unit], spool: Spool, parts: PartFormat, output: Location, pool: Workers
-) -> BatchResult:
+def _summarize(job: BatchJob, units: list[Unit], spool: Spool, output: Location, pool: Workers) -> BatchResult:
+    if not units:
+        return BatchResult(str(output), spool.rows, spool.rows, {}, 0)
+    pool = replace(pool, count=min(pool.count, len(units)))
+    log.info(f"summarize: {pool}")
+    parts, device = PartFormat(job.format, spool.integer_ids, job.evidence), "cuda" if pool.gpus else "cpu"
     model = job.model if job.model in BASELINES else portable_name(job.model)
     selector = job.selector and portable_name(job.selector)
     order = WorkOrder(
-        model, selector, job.preset, job.controls, job.follows_queries, pool.cpus, spool.folder, output, parts
+        model, selector, job.preset, job.controls, job.follows_queries, device, pool.cpus, spool.folder, output, parts
     )
     # The workers write their own parts: a separate write task would wait for the CPUs that they hold.
     reports = ray.data.from_items([vars(unit) for unit in units], override_num_blocks=len(units)).map_batches(
@@ -173,7 +173,7 @@ def _summarize(
         fn_constructor_args=(order,),
         batch_size=None,
         compute=ray.data.ActorPoolStrategy(
-            size=min(pool.count, len(units)), max_tasks_in_flight_per_actor=2, max_concurrent_calls_per_actor=2
+            size=pool.count, max_tasks_in_flight_per_actor=2, max_concurrent_calls_per_actor=2
         ),
         num_cpus=pool.cpus,
         num_gpus=pool.gpus,

@@ -1,15 +1,17 @@
 """A batch job's folder: its manifest of units, and which of them are done."""
 
+import uuid
 from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from ray_summ.errors import UserError
+from ray_summ.stages.parts import part_name
 from ray_summ.stages.spool import Spool, Unit
 from ray_summ.storage import Location
 
 MANIFEST = "_manifest.json"
 SUCCESS = "_SUCCESS"
-SPOOL = "_spool"
 FORMAT_VERSION = 1
 SMALLEST_UNIT = 4
 UNITS_A_WORKER = 4  # of what is left, so that units shrink toward the end and the workers finish together
@@ -28,23 +30,42 @@ class BatchFolder:
         elif any(not child.name.startswith(("_", ".")) for child in location.children()):
             raise UserError(f"{location} holds other files: give --output a new or empty folder.")
 
+    @property
+    def rows(self) -> int:
+        return sum(map(len, self.units or ()))
+
+    @property
+    def is_finished(self) -> bool:
+        return self.units is not None and (self.location / SUCCESS).exists() and not self._units_left()
+
     def plan(self, spool: Spool, workers: int, largest_unit: int) -> list[Unit]:
-        if self.units is None:
+        """The units that have no part yet."""
+        if (self.location / MANIFEST).exists():
+            self.units = self._read_manifest()  # again: the same job may have been submitted twice
+        else:
             self.units = list(_cut_units(spool, workers, largest_unit))
             units = [[unit.piece, unit.start, unit.stop] for unit in self.units]
             (self.location / MANIFEST).write_json({"format_version": FORMAT_VERSION, "job": self.job, "units": units})
-        return self.units
+        return self._units_left()
 
-    def forget_if_empty(self) -> None:
-        """A job that was refused before it wrote a row must not bar the corrected one."""
-        if not any(child.name.startswith("part-") for child in self.location.children()):
-            (self.location / MANIFEST).remove()
-
-    def finish(self) -> None:
+    @contextmanager
+    def working(self) -> Iterator[Location]:
+        """Yields a scratch folder of this job's own, and marks the output as finished if the block ends well."""
+        self.location.make_folder()
+        (self.location / SUCCESS).remove()
+        scratch = self.location / f"_spool-{uuid.uuid4().hex}"
+        try:
+            yield scratch
+        finally:
+            scratch.remove()
         for child in self.location.children():
-            if child.name.startswith("_partial-"):
+            if child.name.startswith(("_partial-", "_spool-")):  # left by a job that was killed
                 child.remove()
         (self.location / SUCCESS).write_bytes(b"")
+
+    def _units_left(self) -> list[Unit]:
+        written = {child.name for child in self.location.children()}
+        return [unit for unit in self.units or () if part_name(unit, self.job["format"]) not in written]
 
     def _read_manifest(self) -> list[Unit]:
         manifest = (self.location / MANIFEST).read_json()

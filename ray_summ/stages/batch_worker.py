@@ -11,7 +11,8 @@ from ray_summ.controls import Controls
 from ray_summ.errors import UserError
 from ray_summ.models.baselines import BASELINES
 from ray_summ.records import Record, Summary
-from ray_summ.stages.parts import PartFormat
+from ray_summ.stages.homes import not_shared
+from ray_summ.stages.parts import PartFormat, part_name
 from ray_summ.stages.spool import Unit, read_unit
 from ray_summ.storage import Location
 from ray_summ.summarizer import Summarizer
@@ -24,6 +25,7 @@ class WorkOrder:
     preset: str
     controls: Controls
     follows_queries: bool  # of the rows
+    device: str
     threads: int
     spool: Location
     output: Location
@@ -41,6 +43,8 @@ class BatchWorker:
         unit = Unit(**{name: int(values[0]) for name, values in block.items()})
         try:
             summarizer = self.summarizer = self.summarizer or self._load()
+            if not self.order.spool.exists():
+                raise UserError(not_shared(self.order.output))
         except UserError as error:  # raised here, it would reach the user wrapped in Ray's tracebacks
             return {"rows": [0], "notes": ["{}"], "refusal": [str(error)]}
         records = read_unit(self.order.spool, unit)
@@ -52,7 +56,8 @@ class BatchWorker:
             else:
                 await asyncio.sleep(0)
         parts = self.order.parts
-        (self.order.output / parts.name(unit)).write_bytes(parts.encode([record.id for record in records], summaries))
+        encoded = parts.encode([record.id for record in records], summaries)
+        (self.order.output / part_name(unit, parts.suffix)).write_bytes(encoded)
         notes = Counter(summary.error.partition(":")[0] for summary in summaries if summary.error)
         truncated = sum(summary.read_fraction < 1 for summary in summaries if not summary.error)
         return {"rows": [len(unit)], "notes": [json.dumps({"errors": notes, "truncated": truncated})], "refusal": [""]}
@@ -72,6 +77,4 @@ class BatchWorker:
             import torch
 
             torch.set_num_threads(order.threads)
-        summarizer = Summarizer.load(order.model, preset=order.preset, selector=order.selector)
-        summarizer.check(replace(order.controls, query="any") if order.follows_queries else order.controls)
-        return summarizer
+        return Summarizer.load(order.model, preset=order.preset, selector=order.selector, device=order.device)

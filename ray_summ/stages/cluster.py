@@ -17,6 +17,7 @@ from ray.exceptions import AuthenticationError
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from ray_summ.errors import UserError, first_line
+from ray_summ.stages.homes import not_shared
 from ray_summ.storage import Location
 
 PRIVATE_RAY = {
@@ -34,6 +35,10 @@ class Workers:
     cpus: int  # for each
     gpus: float  # for each
 
+    def __str__(self) -> str:
+        share = f"{self.gpus:g} GPU" if self.gpus else f"{self.cpus} CPU{'s' * (self.cpus > 1)}"
+        return f"{self.count} workers with {share} each" if self.count > 1 else f"1 worker with {share}"
+
 
 @contextmanager
 def connected(address: str | None = None) -> Iterator[None]:
@@ -44,10 +49,11 @@ def connected(address: str | None = None) -> Iterator[None]:
             level = os.environ.get("RAY_BACKEND_LOG_LEVEL", "fatal")
             stack.enter_context(mock.patch.dict(os.environ, RAY_BACKEND_LOG_LEVEL=level))
             address = address or os.environ.get("RAY_ADDRESS") or services.find_bootstrap_address(None)
-            if address in (None, "local"):
-                _start_private_ray(stack)
-            else:
-                _join(address)
+            with _silenced():
+                if address in (None, "local"):
+                    _start_private_ray(stack)
+                else:
+                    _join(address)
             stack.callback(ray.shutdown)
         context = ray.data.DataContext.get_current()
         for setting in ("enable_progress_bars", "print_on_execution_start"):
@@ -64,7 +70,9 @@ def plan_workers(workers: int | None, gpus: int | None, default_cpu_workers: int
     """`gpus` None takes all that the cluster has. Raises `UserError` for more than it can ever have."""
     present = ray.cluster_resources()
     possible = state.get_max_resources_from_cluster_config() or present
-    gpus = int(present.get("GPU", 0)) if gpus is None else gpus
+    if gpus is None:
+        # An autoscaling cluster starts its first GPU node only when a job asks for one.
+        gpus = int(present.get("GPU", 0)) or min(int(possible.get("GPU", 0)), workers or 1)
     workers = workers or gpus or default_cpu_workers
     for resource, wanted in (("GPU", gpus), ("CPU", workers)):
         most = int(max(possible.get(resource, 0), present.get(resource, 0)))
@@ -97,7 +105,18 @@ def require_shared(folder: Location) -> None:
     finally:
         marker.remove()
     if not all(seen):
-        raise UserError(f"Not every node sees {folder}: use a shared folder or object storage, such as s3://...")
+        raise UserError(not_shared(folder))
+
+
+@contextmanager
+def _silenced() -> Iterator[None]:
+    """Ray's core announces its log level straight to the terminal. Failures still arrive as exceptions."""
+    with ExitStack() as stack, open(os.devnull, "w") as nowhere:
+        for descriptor in (1, 2):
+            stack.callback(os.close, saved := os.dup(descriptor))
+            stack.callback(os.dup2, saved, descriptor)
+            os.dup2(nowhere.fileno(), descriptor)
+        yield
 
 
 def _nodes() -> list[dict]:

@@ -10,6 +10,7 @@ import ray.train
 import ray.train.torch
 import torch
 from ray.util.queue import Queue
+from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 from tensorboardX import SummaryWriter
 
 from ray_summ.errors import UserError
@@ -18,7 +19,7 @@ from ray_summ.stages.cluster import MODEL_WORKER_ENVIRONMENT, Workers
 from ray_summ.stages.progress import Progress
 from ray_summ.storage import Location
 from ray_summ.training.checkpoint_store import CheckpointStore
-from ray_summ.training.loop import StepReport, Trainer
+from ray_summ.training.loop import DivergedError, StepReport, Trainer
 from ray_summ.training.shards import Shards
 from ray_summ.training.task import Stage
 
@@ -33,7 +34,9 @@ class FitJob:
 
 def fit(job: FitJob, workers: Workers, run: Location) -> None:
     """Trains to the end, from the job's latest checkpoint if it has one."""
-    messages = Queue(actor_options={"num_cpus": 0})
+    # On the driver's node, so that it outlives any worker's.
+    here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=False)
+    messages = Queue(actor_options={"num_cpus": 0, "scheduling_strategy": here})
     scratch = run / "_ray"
     trainer = ray.train.torch.TorchTrainer(
         _train_on_worker,
@@ -51,20 +54,25 @@ def fit(job: FitJob, workers: Workers, run: Location) -> None:
             failure_config=ray.train.FailureConfig(max_failures=job.stage.settings.max_failures),
         ),
     )
-    refusals: list[str] = []
+    refusals: list[UserError] = []
     watcher = threading.Thread(
         target=_watch, args=(messages, job.stage.name, run / "tensorboard", refusals), daemon=True
     )
     watcher.start()
+    failure = None
     try:
         trainer.fit()
+    except ray.train.TrainingFailedError as error:
+        failure = error
     finally:
         messages.put(None)
         watcher.join()
         messages.shutdown()
         scratch.remove()
-    if refusals:
-        raise UserError(refusals[0])
+    if refusals and (failure or isinstance(refusals[-1], DivergedError)):
+        raise refusals[-1]
+    if failure:
+        raise failure
 
 
 def _train_on_worker(config: dict[str, Any]) -> None:
@@ -76,11 +84,14 @@ def _train_on_worker(config: dict[str, Any]) -> None:
         keep_freed_memory()
         val = Shards(job.val) if job.val else None
         trainer.fit(Shards(job.train), val, CheckpointStore(job.checkpoints), config["messages"].put)
-    except UserError as error:  # a retry would meet it again
-        config["messages"].put(str(error))
+    except UserError as error:
+        config["messages"].put(error)
+        # Every rank sees a divergence, and a retry would repeat it. After other errors the other ranks would wait.
+        if not isinstance(error, DivergedError):
+            raise
 
 
-def _watch(messages: Queue, name: str, logs: Location, refusals: list[str]) -> None:
+def _watch(messages: Queue, name: str, logs: Location, refusals: list[UserError]) -> None:
     progress, losses = Progress(f"train {name}", "steps"), []
     with logs.adding_files() as folder, SummaryWriter(str(folder)) as writer:
         while (message := messages.get()) is not None:

@@ -3,7 +3,10 @@
 import os
 from pathlib import Path
 
+from ray_summ.errors import UserError
 from ray_summ.storage import Location
+
+RAYS_COPY = "/runtime_resources/working_dir_files/"
 
 
 def runs_home() -> Location:
@@ -12,8 +15,13 @@ def runs_home() -> Location:
 
 def lasting(path: "str | os.PathLike[str]") -> Location:
     """Under `ray job submit --working-dir` the working directory is a copy that Ray deletes."""
-    location = Location.of(path)
-    _, marker, inside = location.path.partition("/runtime_resources/working_dir_files/")
-    if location.is_local and marker:
-        return runs_home() / (inside.partition("/")[2] or "output")
-    return location
+    text = os.fspath(path)
+    if "://" in text or Path(text).expanduser().is_absolute() or RAYS_COPY not in Path.cwd().as_posix():
+        return Location.of(text)
+    if ".." in Path(text).parts:
+        raise UserError(f"{text} points into Ray's temporary folder: give an absolute path.")
+    return runs_home() / Path(text).as_posix()
+
+
+def not_shared(folder: Location) -> str:
+    return f"Not every node sees {folder}: use a shared folder or object storage, such as s3://..."

@@ -17,6 +17,10 @@ FORMATS = ("parquet", "jsonl", "csv")
 EVIDENCE = pa.list_(pa.struct({"start": pa.int64(), "end": pa.int64(), "weight": pa.float64()}))
 
 
+def part_name(unit: Unit, suffix: str) -> str:
+    return f"part-{unit.start:012d}.{suffix}"
+
+
 @dataclass(frozen=True)
 class PartFormat:
     suffix: str
@@ -34,9 +38,6 @@ class PartFormat:
             "error": pa.string(),
         }
         return pa.schema(columns | ({"evidence": EVIDENCE} if self.evidence else {}))
-
-    def name(self, unit: Unit) -> str:
-        return f"part-{unit.start:012d}.{self.suffix}"
 
     def encode(self, ids: Sequence[int | str], summaries: Sequence[Summary]) -> bytes:
         rows = [

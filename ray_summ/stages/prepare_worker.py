@@ -21,6 +21,8 @@ def examples_or_reason(maker: ExampleMaker, record: Record) -> list[Example] | s
         return maker(document, record.references[0], record.query)
     except RowError as error:
         return error.reason
+    except Exception as error:
+        return RowError.internal(error).reason
 
 
 def write_shard(maker: ExampleMaker, spool: Location, folder: Location, row: dict[str, int]) -> dict[str, Any]:

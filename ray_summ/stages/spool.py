@@ -3,6 +3,7 @@
 CSV, JSON and gzip cannot be entered in the middle, and the workers may not see the input at all.
 """
 
+import time
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -11,6 +12,7 @@ import pyarrow.parquet as pq
 
 from ray_summ.errors import RowError
 from ray_summ.records import Record
+from ray_summ.stages.progress import SECONDS_BETWEEN_LINES, log
 from ray_summ.storage import Location, read_parquet
 
 PIECE_CHARACTERS = 16 * 2**20
@@ -56,14 +58,18 @@ def write_spool(records: Iterable[Record], folder: Location, piece_rows: int) ->
     folder.make_folder()
     pieces: list[Unit] = []
     rows: list[tuple] = []
-    characters, integer_ids = 0, True
+    characters, integer_ids, reported_at = 0, True, time.monotonic()
 
     def flush() -> None:
+        nonlocal reported_at
         start = pieces[-1].stop if pieces else 0
         table = pa.table(list(zip(*rows, strict=True)), schema=SCHEMA)
         pq.write_table(table, _piece(folder, start).path, filesystem=folder.filesystem, use_dictionary=False)
         pieces.append(Unit(start, start, start + len(rows)))
         rows.clear()
+        if time.monotonic() - reported_at > SECONDS_BETWEEN_LINES:
+            log.info(f"read {pieces[-1].stop:,} rows")
+            reported_at = time.monotonic()
 
     for record in records:
         integer_ids = integer_ids and isinstance(record.id, int) and record.id in INT64

@@ -57,7 +57,9 @@ def train(
         begin_run(run, settings, splits)
         require_shared(run)
         log.info(f"The run's folder is {run}")
-        preparation.run()
+        for prepared in preparation.run().values():
+            require_shared(Location.of(prepared.folder))
+        log.info(f"train: {workers}")
         metrics: dict[str, Any] = {"preset": settings.decode.preset}
         metrics["validation"] = _fit(task, preparation.folders, workers, run)
         samples: list[Sample] = []
@@ -99,9 +101,9 @@ def _fit(task: Task, shards: dict[str, Location], workers: Workers, run: Locatio
     for stage in stages:
         store = CheckpointStore(run / "checkpoints" / stage.name)
         trained = run / "model" if stage is stages[-1] else run / "stages" / stage.name
-        if not (trained / MANIFEST).exists():
+        if not (trained / MANIFEST).exists():  # copied last
             fit(FitJob(stage, shards["train"], shards.get("val"), store.folder), workers, run)
-            store.best(store.state()).copy_folder_to(trained)
+            store.best(store.state()).copy_folder_to(trained, last=MANIFEST)
         history[stage.name] = store.state().history
     return history
 

@@ -27,6 +27,10 @@ from ray_summ.training.shards import Shards
 VALIDATION_WINDOW = 512  # examples that a rank sorts by length together
 
 
+class DivergedError(UserError):
+    """The loss is not finite."""
+
+
 class StepReport(NamedTuple):
     step: int
     total_steps: int
@@ -93,7 +97,7 @@ class Trainer:
         to_mean = self.ranks / count_sum  # DistributedDataParallel has divided by the ranks
         norm = float(torch.nn.utils.get_total_norm(gradients)) * to_mean
         if not math.isfinite(loss_sum + norm):
-            raise UserError(f"The loss is not finite at step {step + 1}: lower train.learning_rate in a new run.")
+            raise DivergedError(f"The loss is not finite at step {step + 1}: lower train.learning_rate in a new run.")
         torch._foreach_mul_(gradients, to_mean * min(1.0, self.settings.clip / max(norm, 1e-12)))
         return loss_sum / count_sum
 
@@ -108,7 +112,7 @@ class Trainer:
                 totals += torch.stack(self._forward(self.model, run))
         loss_sum, count_sum = self._sum_over_ranks(totals)
         if not math.isfinite(loss_sum):
-            raise UserError("The validation loss is not finite: lower train.learning_rate in a new run.")
+            raise DivergedError("The validation loss is not finite: lower train.learning_rate in a new run.")
         return loss_sum / count_sum
 
     def _batches(self, train: Shards, first_epoch: int, steps_done: int) -> Iterator[np.ndarray]:

@@ -99,12 +99,13 @@ class PointerTask(Task):
 
     def _load(self, part: type[Model], trained: Location | None = None) -> Model:
         name = str(trained / part.kind) if trained and part.kind in self.names else self.starts[part.kind]
+        assert name
         with find_model(name) as found:
             return part.load(found.path)
 
     def _new_selector(self, train: Location) -> RecurrentSelector:
         model = self.recipe.model
-        changes = {"hidden": model.selector_hidden or model.hidden, "needs_query": model.query}
+        changes: dict[str, Any] = {"hidden": model.selector_hidden or model.hidden, "needs_query": model.query}
         changes["length_embedding"] = model.length_embedding if model.selector_length else 0
         return self._with_glove(RecurrentSelector(SelectorShape(**self._shape() | changes), self._vocabulary(train)))
 

@@ -1,13 +1,17 @@
 """The corpora that a recipe names."""
 
+import logging
 from dataclasses import dataclass
 from pathlib import Path
 
 from ray_summ.corpora import Columns, Corpus
+from ray_summ.errors import UserError
 from ray_summ.training.recipe import DataSettings
 
 SAMPLES = Path(__file__).parent.parent / "samples"
 SAMPLE_PREFIX = "sample:"
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -31,4 +35,17 @@ def open_splits(data: DataSettings) -> dict[str, Split]:
             location = str(SAMPLES / location.removeprefix(SAMPLE_PREFIX) / f"{name}.jsonl")
         corpus = Corpus.open(location, columns, need_references=True, split=name, split_file=data.split_file)
         splits[name] = Split(corpus, data.limit if name == "train" else data.eval_limit)
+        if name != "train":
+            _check_held_out(name, location, corpus, data, splits["train"].corpus)
     return splits
+
+
+def _check_held_out(name: str, location: str, corpus: Corpus, data: DataSettings, train: Corpus) -> None:
+    if corpus.shares_rows_with(train):
+        message = f"data.{name} has the rows of data.train ({corpus})"
+        # One file named twice is a choice. A folder that did not divide into splits is an accident.
+        if not Path(location).is_file():
+            raise UserError(f"{message}: give each split its own file.")
+        log.warning(f"{message}, so its scores say nothing about new texts.")
+    elif str(getattr(data, name)).startswith(SAMPLE_PREFIX) and not data.train.startswith(SAMPLE_PREFIX):
+        log.warning(f"data.{name} is still the sample corpus: give your own, or data.{name}= for none.")

@@ -114,6 +114,18 @@ def test_no_summary_is_longer_than_its_source():
     assert summarize(STORY, source="It rained all through the night.")[0] == "Rain fell all night."
 
 
+def test_a_source_shorter_than_any_sentence_is_its_own_summary():
+    assert summarize(STORY, source="Wet\nnight") == ("Wet night", "length")
+
+
+def test_a_source_that_cannot_be_encoded_fails_alone(monkeypatch):
+    generator = ScriptedGenerator({STORY: 1})
+    states = iter([lambda: [[]], lambda: [][0], lambda: [[]]])
+    monkeypatch.setattr(generator, "encode", lambda *_: next(states)())
+    summaries = Summarizer("scripted", "balanced", Writer(generator, PRESETS["balanced"])).summarize_many([STORY] * 3)
+    assert [summary.finish_reason for summary in summaries] == ["stop", "error", "stop"]
+
+
 def test_a_budget_beyond_the_decoders_positions_is_refused():
     with pytest.raises(UserError, match="more than this model can write"):
         summarize(STORY, words=400)

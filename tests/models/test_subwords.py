@@ -86,3 +86,8 @@ def test_pegasus_loads_from_a_sentencepiece_model_alone(tmp_path, dialogues):
             **{"vocab_size": 200, "pad_id": 0, "eos_id": 1, "unk_id": 2, "bos_id": -1, "minloglevel": 2},
         )
     assert Summarizer.load(tmp_path).summarize(dialogues[0]).words > 0
+
+
+def test_a_dialogue_in_an_unknown_script_is_the_same_error(subwords):
+    with pytest.raises(RowError, match="Cyrillic"):
+        subwords.read(make_document("Ann: Привет, как дела\nBo: Хорошо, спасибо"))

@@ -51,7 +51,8 @@ def test_each_format_keeps_ids_and_text_and_can_be_scored(tmp_path, form):
 
 
 def test_the_same_job_again_does_only_what_is_missing(tmp_path):
-    source, output = write_rows(tmp_path / "in.jsonl", [{"text": f"Row {n}."} for n in range(5000)]), tmp_path / "out"
+    file = write_rows(tmp_path / "in.jsonl", [{"text": f"Row {n}."} for n in range(5000)])
+    source, output = tmp_path, tmp_path / "out"  # the output lies inside the input
     batch(source, output, model="lead-3")
     lost, *kept = sorted(output.glob("part-*"))
     lost_rows, stamps = len(pd.read_parquet(lost)), [path.stat().st_mtime_ns for path in kept]
@@ -62,7 +63,7 @@ def test_the_same_job_again_does_only_what_is_missing(tmp_path):
 
     with pytest.raises(UserError, match="another model"):
         batch(source, output, model="longest-3")
-    write_rows(source, [{"text": "Changed."}])
+    write_rows(file, [{"text": "Changed."}])
     with pytest.raises(UserError, match="another input"):
         batch(source, output, model="lead-3")
 

@@ -3,6 +3,7 @@ import ipaddress
 import psutil
 import pytest
 
+from ray_summ import UserError
 from ray_summ.stages.cluster import Workers, plan_workers
 from ray_summ.stages.homes import lasting
 
@@ -43,3 +44,5 @@ def test_output_never_lands_in_rays_copy_of_the_working_directory(tmp_path, monk
     (copy := tmp_path / "runtime_resources" / "working_dir_files" / "_ray_pkg_1").mkdir(parents=True)
     monkeypatch.chdir(copy)
     assert str(lasting("out/a")) == str(runs_home / "out" / "a")
+    with pytest.raises(UserError, match="absolute path"):
+        lasting("../out")

@@ -8,7 +8,7 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
 
 from ray_summ.errors import UserError, first_line
-from ray_summ.models.folders import read_manifest, write_manifest
+from ray_summ.models.folders import read_part, write_manifest
 from ray_summ.models.pointer.layers import LengthEncoding, WordEmbedding
 from ray_summ.models.pointer.vocabulary import Vocabulary
 from ray_summ.models.trainable import Trainable
@@ -45,13 +45,7 @@ class RecurrentModel(Trainable):
 
     @classmethod
     def load(cls, path: str) -> Self:
-        """From a folder that holds this kind of model, or from a whole model that has one as a part."""
-        folder = Path(path)
-        if (folder / cls.kind).is_dir():
-            folder /= cls.kind
-        manifest = read_manifest(folder)
-        if manifest is None or manifest["kind"] != cls.kind:
-            raise UserError(f"{path} holds no trained {cls.kind}: give the folder of a run that trained one.")
+        folder, manifest = read_part(path, cls.kind)
         try:
             model = cls(cls.shape_type(**manifest["shape"]), Vocabulary(Location.of(folder / VOCABULARY).read_json()))
             model.load_state_dict(load_file(folder / WEIGHTS))

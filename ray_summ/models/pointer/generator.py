@@ -75,7 +75,8 @@ class PointerGenerator(RecurrentModel):
     def recur(self, tokens: Tensor, words_left: Tensor, state: LstmState) -> tuple[Tensor, Tensor, LstmState]:
         """Equation 18. Returns the decoder's inputs and states, (batch, steps, ...), and its last state."""
         inputs = torch.cat([self.dropout(self.words(self._known(tokens))), self.countdown(words_left)], dim=-1)
-        return inputs, *self.decoder(inputs, state)
+        states, state = self.decoder(inputs, state)
+        return inputs, states, state
 
     def read(self, memory: Memory, inputs: Tensor, states: Tensor, coverage: Tensor | None = None) -> Reading:
         """`coverage` (batch, steps, source) is the attention paid before each step."""

@@ -9,10 +9,10 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from ray_summ.errors import UserError
+from ray_summ.models.pointer import MAX_LENGTH
 from ray_summ.models.pointer.vocabulary import Vocabulary
 
 LengthEncoding = Literal["table", "smooth"]
-MAX_LENGTH = 512
 SMOOTH_KNOTS = (0, 1, 2, 3, 4, 6, 9, 13, 19, 28, 42, 64, 96, 160, MAX_LENGTH)
 INITIAL_SPREAD = 0.3  # about GloVe's
 
