@@ -14,7 +14,7 @@ TOKENS_A_SENTENCE = 80
 WORDS_A_SENTENCE = 14  # a usual one
 FILLABLE_SHARE = 0.5  # of a source's words; a model that is pushed to write more invents
 # What a missing word costs, in nats, against a less likely ending.
-AIM_PULL = 0.9
+AIM_PULL = 1.3
 CEILING_PULL = 0.1
 LAST_WORDS = 8  # so near an aim, the beam widens to find more endings
 LEAST_FULL_STOP = math.log(0.003)  # a full stop that the model finds less likely than this is not its own

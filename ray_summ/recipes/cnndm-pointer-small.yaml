@@ -24,6 +24,6 @@ train:
   clip: 2
 stages:
   selector: {epochs_factor: 0.375}
-  combined: {epochs_factor: 0.25, rate_factor: 0.3}
+  combined: {epochs_factor: 0.125, rate_factor: 0.1}
 decode:
   max_tokens: 120

@@ -25,7 +25,7 @@ train:
   clip: 2
 stages:
   selector: {epochs_factor: 0.66}
-  combined: {epochs_factor: 0.33, rate_factor: 0.3}
+  combined: {epochs_factor: 0.33, rate_factor: 0.2}
 decode:
   max_tokens: 40
 report:
