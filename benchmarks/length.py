@@ -31,13 +31,10 @@ TOKENS_A_WORD = 1.3  # in English news, for BART
 def with_max_length(writer: Writer, texts: list[str], tokens: int) -> list[str]:
     """The search of `generate` with `max_length` set, on our kernels, so that only the length control differs."""
     least = min(writer.settings.min_tokens, tokens)
-    settings = replace(writer.generator.settings, min_tokens=least, max_tokens=tokens, forces_end_token=True)
-    settings = replace(settings, prune_margin=writer.settings.prune_margin)
+    settings = replace(writer.settings, min_tokens=least, max_tokens=tokens, forces_end_token=True)
     sources = (writer.request(Document(text), Controls())[0].source for text in texts)
-    ids, results = [writer.engine.submit(Request(source, settings, None)) for source in sources], {}
-    while writer.engine:
-        results |= writer.engine.step()
-    return [results[key].hypothesis.text.strip() for key in ids]
+    results = writer.engine.run(Request(source, settings, None) for source in sources)
+    return [result.hypothesis.text.strip() for result in results]
 
 
 def main() -> None:

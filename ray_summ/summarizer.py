@@ -117,7 +117,7 @@ class Summarizer:
     def steps(self, jobs: Iterable[tuple[Input, Controls]]) -> Iterator[Summary | None]:
         """`summarize_many` with controls for each text, and a None after each step, when a caller can do other work.
 
-        A record's own `words` take precedence.
+        A record's own `words` take precedence, up to `max_words`.
         """
         pending: deque[Ticket] = deque()
         jobs = iter(jobs)
@@ -159,7 +159,8 @@ class Summarizer:
     def _submit(self, text: Input, controls: Controls) -> Ticket:
         document = make_document(text)
         if isinstance(text, Record) and text.words:
-            controls = replace(controls, words=text.words, max_words=None, sentences=None)
+            words = min(text.words, controls.max_words or text.words)
+            controls = replace(controls, words=words, max_words=None, sentences=None)
         self.check(controls)
         if self._writer is None:
             spans = BASELINES[self.model](document)

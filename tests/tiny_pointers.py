@@ -24,7 +24,9 @@ def tiny_selector(needs_query, **changes):
 
 def tiny_generator(coverage=0.0):
     torch.manual_seed(1)
-    shape = GeneratorShape(**SHAPE, attention=5, coverage=coverage, usual_words=6, search={"max_tokens": 30})
+    shape = GeneratorShape(
+        **SHAPE, decoder_hidden=8, attention=5, coverage=coverage, usual_words=6, search={"max_tokens": 30}
+    )
     generator = PointerGenerator(shape, VOCABULARY).eval()
     if coverage:
         torch.nn.init.normal_(generator.attend_coverage, std=3)

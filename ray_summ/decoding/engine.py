@@ -1,6 +1,7 @@
 """The scheduler: requests join the running batch as soon as there is room, and leave it as soon as they finish."""
 
 import itertools
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -79,6 +80,17 @@ class Engine:
         for request_id in finished:
             self.cancel(request_id)
         return {**finished, **failed}
+
+    def run(self, requests: Iterable[Request]) -> list[Result]:
+        """The results of some requests, in their order, from an engine that has no others."""
+        outcomes: dict[int, Result] = {}
+        ids = list(map(self.submit, requests))
+        while self:
+            for request_id, outcome in self.step().items():
+                if isinstance(outcome, RowError):
+                    raise outcome
+                outcomes[request_id] = outcome
+        return [outcomes[request_id] for request_id in ids]
 
     def _admit(self) -> dict[int, RowError]:
         failed = {}

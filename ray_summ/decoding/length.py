@@ -7,7 +7,7 @@ from ray_summ.controls import Controls
 from ray_summ.decoding.hypothesis import Hypothesis, Result
 from ray_summ.models.generator import SearchSettings
 from ray_summ.records import FinishReason
-from ray_summ.text.sentences import ends_sentence
+from ray_summ.text.sentences import ends_sentence, goes_on_with, has_open_quote, is_unfinished
 
 TOKENS_A_WORD = 3  # an upper bound, in practice
 TOKENS_A_SENTENCE = 80
@@ -16,6 +16,7 @@ FILLABLE_SHARE = 0.5  # of a source's words; a model that is pushed to write mor
 # What a missing word costs, in nats, against a less likely ending.
 AIM_PULL = 1.3
 CEILING_PULL = 0.1
+OPEN_QUOTE_COST = 6.0
 LAST_WORDS = 8  # so near an aim, the beam widens to find more endings
 LEAST_FULL_STOP = math.log(0.003)  # a full stop that the model finds less likely than this is not its own
 
@@ -25,6 +26,7 @@ class Budget:
     ceiling: int  # in words, never exceeded
     aim: int | None = None
     sentences: int | None = None
+    counts_down: bool = False  # such a model writes a full stop on time, whatever came before it
 
 
 def planned_words(controls: Controls, usual_words: int | None, source_words: int) -> int | None:
@@ -77,11 +79,18 @@ class LengthControl:
         return self.best_value >= -self.handicap
 
     def is_closing(self, hypothesis: Hypothesis) -> bool:
-        return self.budget.aim is not None and hypothesis.words > self.budget.ceiling - LAST_WORDS
+        return self.budget.aim is not None and hypothesis.words > self.budget.aim - LAST_WORDS
 
     def allows(self, parent: Hypothesis, child: Hypothesis) -> bool:
         budget = self.budget
         if child.words > budget.ceiling or (budget.sentences and child.sentences >= budget.sentences):
+            return False
+        if (
+            budget.counts_down
+            and child.words == parent.words
+            and ends_sentence(child.text)
+            and is_unfinished(child.text)
+        ):
             return False
         # When the budget refuses every word, any full stop would win. It must be the model's own choice.
         is_likely = child.score - parent.score >= LEAST_FULL_STOP
@@ -89,19 +98,23 @@ class LengthControl:
 
     def observe(self, hypothesis: Hypothesis, next_piece: str | None) -> None:
         """`next_piece` is what the model most wants to add, and None if it wants to stop."""
+        text = hypothesis.text
         if not hypothesis.words:
             return
-        at_boundary = next_piece is None or next_piece[:1].isspace()
-        # "3." and "example." end no sentence when "5" or "com" follows. Scripts without spaces have their own stops.
-        if ends_sentence(hypothesis.text) and (at_boundary or not hypothesis.text[-1].isascii()):
-            hypothesis.sentences += not hypothesis.text[-1].isspace()
-            self._offer(hypothesis, "stop" if next_piece is None else "length")
-        elif next_piece is None:
-            self._offer(replace(hypothesis, sentences=hypothesis.sentences + 1), "stop")
-        elif at_boundary or not next_piece.isascii():
+        if next_piece is None and self.may_stop_after(hypothesis):
+            hypothesis.end_sentence()
+            self._offer(hypothesis, "stop")
+        elif next_piece is not None and ends_sentence(text) and not goes_on_with(text, next_piece):
+            if not has_open_quote(text):
+                hypothesis.end_sentence()
+            self._offer(hypothesis, "length")
+        elif next_piece is None or next_piece[:1].isspace() or not next_piece.isascii():
             known = self.last_whole_word
             if known is None or hypothesis.words > known.words:
                 self.last_whole_word = hypothesis
+
+    def may_stop_after(self, hypothesis: Hypothesis) -> bool:
+        return not (self.budget.counts_down and is_unfinished(hypothesis.text))
 
     def begin_step(self, best_candidate: float, best_kept: float) -> None:
         self.frontier = best_candidate + self.handicap
@@ -111,21 +124,20 @@ class LengthControl:
         """A full stop that fell off the beam still gives an ending."""
         is_full_stop = child.words == parent.words and not child.text[-2:-1].isdigit() and ends_sentence(child.text)
         if is_full_stop and self.allows(parent, child):
-            self._offer(replace(child, sentences=child.sentences + 1), "length")
+            child.end_sentence()
+            self._offer(child, "length")
 
     def result(self, fallback: Hypothesis) -> Result:
         return self.best or Result(self.last_whole_word or fallback, "cut")
 
     def _offer(self, hypothesis: Hypothesis, reason: FinishReason) -> None:
-        text, budget = hypothesis.text, self.budget
-        if reason != "stop" and (text.count('"') % 2 or text.count("(") > text.count(")")):
-            return
+        budget = self.budget
         if budget.sentences:
             shortfall = AIM_PULL * LAST_WORDS * (budget.sentences - hypothesis.sentences)
         elif budget.aim:
             shortfall = AIM_PULL * max(0, budget.aim - hypothesis.words)
         else:
             shortfall = CEILING_PULL * (budget.ceiling - hypothesis.words)
-        value = hypothesis.score - self.frontier - shortfall
+        value = hypothesis.score - self.frontier - shortfall - OPEN_QUOTE_COST * has_open_quote(hypothesis.text)
         if value > self.best_value:
             self.best, self.best_value = Result(hypothesis, reason), value

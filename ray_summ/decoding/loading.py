@@ -16,7 +16,8 @@ from ray_summ.models.pointer.selector import RecurrentSelector
 
 def load_writer(found: FoundModel, preset: Preset, device: str | None, selector: str | None = None) -> Writer:
     if found.is_recurrent:
-        writer = _load_pointer(found, preset, _find_device(device), selector)
+        # Its steps are many small operations, which leave a GPU waiting.
+        writer = _load_pointer(found, preset, _find_device(device or "cpu"), selector)
     else:
         writer = _load_transformer(found, preset, _find_device(device))
     keep_freed_memory()

@@ -9,6 +9,7 @@ from ray_summ.models.generator import SearchSettings, Source
 from ray_summ.text.sentences import ends_sentence
 
 CLOSING_BEAMS = 2  # times the usual number, in the last words before an aim
+CLOSING_MARGIN = 12.0  # nats; a beam further behind is nonsense, even if it is the only one that ends in time
 
 
 class BeamSearch:
@@ -89,7 +90,7 @@ class BeamSearch:
     ) -> tuple[list[Hypothesis], list[Candidate]]:
         """Finish what ends here. Returns the next beams, and the candidates that fell off."""
         settings, length, width = self.settings, self.length, self.width
-        margin = math.inf if self.is_closing else settings.prune_margin
+        margin = CLOSING_MARGIN if self.is_closing else settings.prune_margin
         out_of_tokens = length is None and self.step == settings.max_tokens
         live: list[Hypothesis] = []
         floor = -math.inf
@@ -111,8 +112,9 @@ class BeamSearch:
     def _may_finish(self, candidate: Candidate, favourite: int) -> bool:
         if self.length is None:
             return True
-        is_whole = candidate.token == favourite or ends_sentence(self.live[candidate.row].text)
-        return self.length.lets_model_stop and is_whole
+        parent = self.live[candidate.row]
+        is_whole = candidate.token == favourite or ends_sentence(parent.text)
+        return is_whole and self.length.lets_model_stop and self.length.may_stop_after(parent)
 
     def _extend(self, candidate: Candidate) -> Hypothesis:
         parent = self.live[candidate.row]

@@ -13,6 +13,7 @@ model:
   embedding: 64
   hidden: 128
   selector_hidden: 48
+  decoder_hidden: 128
   attention: 64
   length_embedding: 16
   dropout: 0.15

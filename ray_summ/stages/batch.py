@@ -39,7 +39,7 @@ from ray_summ.text.documents import require_some_document
 PIECE_ROWS = 2048
 # A unit is what a killed worker loses: about a minute of work.
 CPU_UNIT_ROWS, GPU_UNIT_ROWS = 48, 1024
-BASELINE_BYTES, QUANTIZED_BYTES, EXACT_BYTES = 2**28, 2 * 2**30, 4 * 2**30  # for a worker
+BASELINE_BYTES, RECURRENT_BYTES, QUANTIZED_BYTES, EXACT_BYTES = 2**28, 2**30, 2 * 2**30, 4 * 2**30  # for a worker
 
 
 class Rows(Protocol):
@@ -153,6 +153,9 @@ def run_batch(
 def _plan_pool(job: BatchJob, workers: int | None, gpus: int | None) -> Workers:
     if job.model in BASELINES:
         return plan_workers(workers, 0, workers_that_fit(BASELINE_BYTES))
+    with find_model(job.model) as found:
+        if found.is_recurrent:
+            return plan_workers(workers, gpus or 0, workers_that_fit(RECURRENT_BYTES))
     return plan_workers(workers, gpus, workers_that_fit(EXACT_BYTES if job.preset == "exact" else QUANTIZED_BYTES))
 
 

@@ -27,6 +27,12 @@ _TOKENISED_END = re.compile(r"(?<=[^.!?] )[.!?](?: [.!?])*+(?: (?:''?|\)|-rrb-)(
 _JAPANESE_QUOTE_GOES_ON = re.compile(r"(?<=[」』）])(?:[とっのをがにはもで、]|など)")
 _NEW_ITEM = re.compile(r"[-*•–—>#]|\w{1,2}[.)]\s|[^\s:：]{1,30}(?: [^\s:：]{1,30})?[:：](?!\d|//)")
 _DANGLING_END = re.compile(r"(?:[,、]|\b(?:an?|the|of|to|in|on|at|by|for|from|with|and|or|that|Mrs?\.|Ms\.|Dr\.))\Z")
+_UNFINISHED_END = re.compile(
+    r"(?:[,:;(-]|['’]s|(?<![\w'’-])(?:an?|the|of|to|in|on|at|by|for|from|with|into|as|than|and|or|but|that|which|who|if"
+    r"|when|while|after|because|his|their|its|my|our|your|he|she|they|we|i|is|are|was|were|be|been|being|has|have|had"
+    r"|will|would|could|can|not|n't|also))\Z"
+)
+_INCHES_AND_FROWNS = re.compile(r'(?<=\d)"(?= \w)|[:;]-?\(')
 _WRAP_WIDTHS = range(35, 133)
 _RAGGED_MARGIN = 12
 _BREAKS_BY_PREFERENCE = [
@@ -54,6 +60,25 @@ def ends_sentence(text: str) -> bool:
     if not unquoted or unquoted[-1] not in _TERMINALS:
         return False
     return not _ABBREVIATIONS.search(unquoted)
+
+
+def goes_on_with(text: str, following: str) -> bool:
+    """Whether what follows shows that a full stop ended nothing: "3." and "5", "No." and " 1", "so..." and " he"."""
+    if not following[:1].isspace():
+        return text[-1].isascii()  # scripts without spaces have stops of their own
+    first = following.lstrip()[:1]
+    return (text.endswith("No.") and first.isdigit()) or (text.endswith(("...", "…")) and first.islower())
+
+
+def is_unfinished(text: str) -> bool:
+    """Whether its last word is an English one that needs more after it, such as "the"."""
+    return _UNFINISHED_END.search(text[-24:].rstrip(_TERMINALS + " ")) is not None
+
+
+def has_open_quote(text: str) -> bool:
+    """Or an open bracket. Inches and frowns are neither."""
+    marks = _INCHES_AND_FROWNS.sub("", text) if text.count('"') % 2 or "(" in text else text
+    return marks.count('"') % 2 == 1 or marks.count("“") > marks.count("”") or marks.count("(") > marks.count(")")
 
 
 def _paragraphs(text: str) -> Iterator[tuple[int, int]]:

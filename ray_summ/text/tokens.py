@@ -11,7 +11,7 @@ _TOKEN = re.compile(
     r"-[lr][rsc]b-|``|''|--+|\.\.\.|['’](?:s|re|ve|ll|d|m)\b"
     r"|(?:[^\W\d_]\.){2,6}(?!\w)|(?:mrs?|ms|dr|st|jr)\."
     rf"|{_LETTERS}(?:(?:-|['’](?!(?:s|re|ve|ll|d|m)\b)|(?<=\d)[.,:/](?=\d)){_LETTERS}){{0,4}}"
-    r"|\S",
+    r"|(\S)\1{2,}+|\S",
     re.IGNORECASE,
 )
 

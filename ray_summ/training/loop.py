@@ -46,8 +46,10 @@ class Trainer:
         self.parallel = DistributedDataParallel(model, broadcast_buffers=False) if self.ranks > 1 else None
         self.parameters = [parameter for parameter in model.parameters() if parameter.requires_grad]
         self.optimizer = make_optimizer(self.parameters, settings)
-        automatic = settings.precision == "auto"
-        self.in_bfloat16 = has_fast_bfloat16(device) if automatic else settings.precision == "bfloat16"
+        # Under autocast, cuDNN's recurrent layers may run in float16, whose gradients underflow.
+        is_unsafe = device.type == "cuda" and any(isinstance(module, torch.nn.RNNBase) for module in model.modules())
+        by_default = has_fast_bfloat16(device) and not is_unsafe
+        self.in_bfloat16 = by_default if settings.precision == "auto" else settings.precision == "bfloat16"
 
     def fit(
         self, train: Shards, val: Shards | None, store: CheckpointStore, report: Callable[[StepReport], None]

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 
 from ray_summ.errors import UserError
-from ray_summ.models.folders import MANIFEST, find_model, portable_name
+from ray_summ.models.folders import MANIFEST, find_model, portable_name, read_part
 from ray_summ.models.pointer.base import RecurrentModel
 from ray_summ.models.pointer.combined import CombinedModel
 from ray_summ.models.pointer.examples import PointerExamples
@@ -89,9 +89,7 @@ class PointerTask(Task):
         parts += [RecurrentSelector] if "selector" in self.names or self.ends_with_selector else []
         for part in parts:
             if self.starts[part.kind]:
-                loaded = self._load(part)
-                if isinstance(loaded, RecurrentSelector) and loaded.needs_query != model.query:
-                    raise UserError(f"That selector was trained with model.query={loaded.needs_query}: set the same.")
+                self._load(part)
             elif part.kind not in self.names:
                 raise UserError(f"The combined stage needs a {part.kind}: train one, or give stages.{part.kind}.start.")
         if self.glove:
@@ -101,29 +99,41 @@ class PointerTask(Task):
         name = str(trained / part.kind) if trained and part.kind in self.names else self.starts[part.kind]
         assert name
         with find_model(name) as found:
-            return part.load(found.path)
+            saved, wanted = read_part(found.path, part.kind)[1]["shape"], self._shape(part)
+            changes = {key: wanted.pop(key) for key in ("dropout", "window", "search") if key in wanted}
+            for key, value in wanted.items():
+                if saved[key] != value:
+                    raise UserError(
+                        f"The {part.kind} in {name} has {key}={saved[key]} and the recipe makes it {value}: "
+                        "give the model settings that it was trained with."
+                    )
+            return part.load(found.path, **changes)
 
     def _new_selector(self, train: Location) -> RecurrentSelector:
-        model = self.recipe.model
-        changes: dict[str, Any] = {"hidden": model.selector_hidden or model.hidden, "needs_query": model.query}
-        changes["length_embedding"] = model.length_embedding if model.selector_length else 0
-        return self._with_glove(RecurrentSelector(SelectorShape(**self._shape() | changes), self._vocabulary(train)))
+        shape = SelectorShape(**self._shape(RecurrentSelector))
+        return self._with_glove(RecurrentSelector(shape, self._vocabulary(train)))
 
     def _new_generator(self, train: Location) -> PointerGenerator:
-        model, decode, shards = self.recipe.model, self.recipe.decode, Shards(train)
+        shards = Shards(train)
         words, shortened = (np.concatenate(shards.column(name)) for name in ("words", "shortened"))
-        shape = GeneratorShape(
-            **self._shape(),
-            attention=model.attention or model.hidden,
-            coverage=model.coverage,
-            usual_words=int(np.median(words[~shortened])),
-            search=decode.model_dump(exclude={"preset"}),
-        )
+        shape = GeneratorShape(**self._shape(PointerGenerator), usual_words=int(np.median(words[~shortened])))
         return self._with_glove(PointerGenerator(shape, self._vocabulary(train)))
 
-    def _shape(self) -> dict[str, Any]:
-        shared = {"embedding", "hidden", "length_embedding", "length_encoding", "dropout"}
-        return self.recipe.model.model_dump(include=shared) | {"window": self.recipe.data.max_source_tokens}
+    def _shape(self, part: type[RecurrentModel]) -> dict[str, Any]:
+        model = self.recipe.model
+        shared = model.model_dump(include={"embedding", "hidden", "length_embedding", "length_encoding", "dropout"})
+        shared["window"] = self.recipe.data.max_source_tokens
+        if part is RecurrentSelector:
+            return {"needs_query": model.query, **shared} | {
+                "hidden": model.selector_hidden or model.hidden,
+                "length_embedding": model.length_embedding if model.selector_length else 0,
+            }
+        return shared | {
+            "decoder_hidden": model.decoder_hidden or 2 * model.hidden,
+            "attention": model.attention or model.hidden,
+            "coverage": model.coverage,
+            "search": self.recipe.decode.model_dump(exclude={"preset"}),
+        }
 
     def _vocabulary(self, train: Location) -> Vocabulary:
         counts = read_parquet(train / WORD_COUNTS).slice(0, self.recipe.model.vocabulary).to_pydict()

@@ -59,6 +59,7 @@ class PointerSettings(Section):
     glove: str | None = None
     hidden: PositiveInt = 256
     selector_hidden: PositiveInt | None = None
+    decoder_hidden: PositiveInt | None = None
     attention: PositiveInt | None = None
     length_embedding: PositiveInt = 100
     length_encoding: Literal["table", "smooth"] = "smooth"

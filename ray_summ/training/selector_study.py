@@ -7,7 +7,6 @@ import numpy as np
 import torch
 
 from ray_summ.metrics.ranking import area_under_curve, precision_and_recall
-from ray_summ.models.hardware import best_device
 from ray_summ.models.pointer.selector import RecurrentSelector
 from ray_summ.text.words import has_words
 from ray_summ.training.shards import Shards
@@ -18,13 +17,12 @@ ROWS_FOR_LENGTHS = 256
 
 @torch.inference_mode()
 def study_selector(selector: RecurrentSelector, test: Shards, lengths: Sequence[int]) -> dict[str, Any]:
-    selector.to(device := best_device())
     tokens = []
     sums = dict.fromkeys(lengths, 0.0)
     for start in range(0, len(test), BATCH):
         examples = test.examples(range(start, min(start + BATCH, len(test))))
-        batch = {name: tensor.to(device) for name, tensor in selector.make_batch(examples).items()}
-        for example, row in zip(examples, selector.probabilities(batch).cpu().numpy(), strict=True):
+        batch = selector.make_batch(examples)
+        for example, row in zip(examples, selector.probabilities(batch).numpy(), strict=True):
             row = row[: len(example["source"])]
             in_top = (-row).argsort().argsort() < example["words"]
             tokens.append(

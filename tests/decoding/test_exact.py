@@ -41,10 +41,7 @@ def generated(folder, texts):
 
 
 def run(engine, requests):
-    ids, results = [engine.submit(request) for request in requests], {}
-    while engine:
-        results |= engine.step()
-    return [results[key].hypothesis.tokens for key in ids]
+    return [result.hypothesis.tokens for result in engine.run(requests)]
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")

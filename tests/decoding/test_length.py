@@ -5,7 +5,7 @@ import math
 import pytest
 import torch
 
-from ray_summ import Summarizer, UserError
+from ray_summ import Controls, Summarizer, UserError
 from ray_summ.decoding.presets import PRESETS
 from ray_summ.decoding.writer import Writer
 from ray_summ.models.generator import SearchSettings, Source
@@ -91,7 +91,8 @@ def test_an_aim_goes_on_where_the_model_would_rather_stop():
 
 
 def test_an_aim_adds_no_full_stop_that_the_model_would_not():
-    assert summarize("Rain fell. The river rose above its banks.", words=6) == ("Rain fell.", "length")
+    texts = {"The river rose above its banks.": 0.999, "The river rose above.": 0.001}
+    assert summarize(texts, words=4) == ("The river rose above", "cut")
 
 
 def test_an_aim_beyond_the_source_does_not_pad_the_summary():
@@ -112,6 +113,43 @@ def test_the_minimum_length_shrinks_with_the_source():
 
 def test_no_summary_is_longer_than_its_source():
     assert summarize(STORY, source="It rained all through the night.")[0] == "Rain fell all night."
+
+
+def test_a_full_stop_that_falls_off_the_beam_still_gives_an_ending():
+    rivals = {f"Rain fell all night {place} and went on.": 0.24 for place in ("here", "there", "again", "long")}
+    assert (
+        summarize(rivals | {"Rain fell all night.": 0.04}, settings={"beams": 1}, words=5)[0] == "Rain fell all night."
+    )
+
+
+def test_the_beam_widens_near_an_aim():
+    texts = {"Rain fell all through the long night.": 0.7, "It rained all night.": 0.3}
+    assert summarize(texts, settings={"beams": 1}, words=4)[0] == "It rained all night."
+
+
+@pytest.mark.parametrize(
+    "sentence",
+    ['Ann bought a 55" TV.', "Ann is sad :( today.", 'He said "We won. We are glad."', "He is ranked No. 1 now."],
+)
+def test_marks_inside_a_sentence_do_not_hide_its_end(sentence):
+    assert summarize(f"{sentence} Bo came too.", sentences=1) == (sentence, "length")
+
+
+def test_a_fragment_is_not_the_sentence_that_was_asked_for():
+    assert summarize({"Rain fell hard.": 0.9, "Rain fell hard. The.": 0.1}, sentences=2)[0] == "Rain fell hard."
+
+
+def test_a_model_that_counts_down_may_not_stop_after_a_word_that_needs_more(monkeypatch):
+    texts = {"Rain fell on the.": 0.8, "Rain fell on Monday.": 0.2}
+    assert summarize(texts, words=4)[0] == "Rain fell on the."
+    monkeypatch.setattr(ScriptedGenerator, "usual_words", 4)
+    assert summarize(texts, words=4)[0] == summarize(texts)[0] == "Rain fell on Monday."
+
+
+def test_an_unenforced_length_is_left_to_the_model():
+    summarizer = Summarizer("scripted", "balanced", Writer(ScriptedGenerator({STORY: 1}), PRESETS["balanced"]))
+    [summary] = filter(None, summarizer.steps([(LONG_SOURCE, Controls(words=5, enforced=False))]))
+    assert summary.text == STORY
 
 
 def test_a_source_shorter_than_any_sentence_is_its_own_summary():

@@ -33,7 +33,8 @@ def test_the_papers_recipe_has_the_papers_rates():
         ("stages.run=combined", "needs a generator"),
         ("stages.run=generator,combined", "needs a selector"),
         ("stages.generator.start={folder}", "holds no trained generator"),
-        ("stages.selector.start={folder}", "model.query=False"),
+        ("stages.selector.start={folder}", "needs_query=False and the recipe makes it True"),
+        ("stages.selector.start={folder} model.query=false", "embedding=6 and the recipe makes it 32"),
         ("model.glove={folder}/missing.txt", "no such file"),
         ("model.hiden=3", "did you mean model.hidden"),
     ],
@@ -41,4 +42,4 @@ def test_the_papers_recipe_has_the_papers_rates():
 def test_a_stage_that_cannot_start_is_refused(tmp_path, overrides, message):
     tiny_selector(False).save(tmp_path)
     with pytest.raises(UserError, match=message):
-        PointerTask(load_recipe("quickstart-pointer", [overrides.format(folder=tmp_path)]))
+        PointerTask(load_recipe("quickstart-pointer", overrides.format(folder=tmp_path).split()))

@@ -2,7 +2,7 @@
 
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
@@ -44,10 +44,13 @@ class RecurrentModel(Trainable):
         write_manifest(folder, self.kind, shape=asdict(self.shape))
 
     @classmethod
-    def load(cls, path: str) -> Self:
+    def load(cls, path: str, **changes: Any) -> Self:
+        """`changes` replace settings of its shape that no weight depends on."""
         folder, manifest = read_part(path, cls.kind)
         try:
-            model = cls(cls.shape_type(**manifest["shape"]), Vocabulary(Location.of(folder / VOCABULARY).read_json()))
+            model = cls(
+                cls.shape_type(**manifest["shape"] | changes), Vocabulary(Location.of(folder / VOCABULARY).read_json())
+            )
             model.load_state_dict(load_file(folder / WEIGHTS))
         except (OSError, ValueError, RuntimeError, SafetensorError) as error:
             raise UserError(f"Cannot load the model {path}: {first_line(error)}") from error

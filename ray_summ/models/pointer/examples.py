@@ -3,7 +3,7 @@
 import zlib
 from bisect import bisect_left
 from dataclasses import dataclass
-from itertools import takewhile
+from itertools import accumulate, takewhile
 from typing import ClassVar
 
 import pyarrow as pa
@@ -44,6 +44,9 @@ class PointerExamples:
             raise RowError("over_token_limit", f"the source has more than {self.max_source_tokens} tokens")
         starts = sentence_starts(document.text, source)
         sentences = _whole_sentences(reference)
+        # A reference that is cut in mid-sentence would teach the model to end there.
+        tokens = accumulate(len(tokenize(sentence).forms) for sentence in sentences)
+        sentences = sentences[: max(1, sum(total <= self.max_target_tokens for total in tokens))]
         references = [sentences]
         draw = zlib.crc32(reference.encode())  # the same in every worker and every run
         if len(sentences) > 1 and draw % 1000 < 1000 * self.shortened_share:

@@ -17,11 +17,12 @@ from ray_summ.models.selector import LEAST_WEIGHT
 from ray_summ.models.trainable import Batch
 
 CPU_ATTENTION_ELEMENTS = 2**20  # so many of equation 16's terms stay in a processor's cache
-LstmState = tuple[Tensor, Tensor]  # each (1, rows, d)
+LstmState = tuple[Tensor, Tensor]  # each (1, rows, decoder_hidden)
 
 
 @dataclass(frozen=True)
 class GeneratorShape(Shape):
+    decoder_hidden: int  # the paper's 2d
     attention: int
     coverage: float  # the weight of the coverage loss; 0 for no coverage
     usual_words: int  # what the countdown starts from when no length is asked for
@@ -48,18 +49,18 @@ class PointerGenerator(RecurrentModel):
 
     def __init__(self, shape: GeneratorShape, vocabulary: Vocabulary) -> None:
         super().__init__(shape, vocabulary)
-        hidden, inputs = shape.hidden, shape.embedding + shape.length_embedding
+        hidden, state, inputs = shape.hidden, shape.decoder_hidden, shape.embedding + shape.length_embedding
         self.countdown = LengthEmbedding(shape.length_embedding, shape.length_encoding)
         self.encoder = Bidirectional(nn.LSTM, shape.embedding, hidden)
-        self.bridge = nn.Linear(2 * hidden, 2 * hidden)
-        self.decoder = nn.LSTM(inputs, hidden, batch_first=True)
+        self.bridge = nn.Linear(2 * hidden, 2 * state)
+        self.decoder = nn.LSTM(inputs, state, batch_first=True)
         self.attend_source = nn.Linear(2 * hidden, shape.attention)
-        self.attend_state = nn.Linear(hidden, shape.attention, bias=False)
+        self.attend_state = nn.Linear(state, shape.attention, bias=False)
         self.attention_vector = nn.Parameter(torch.randn(shape.attention) / shape.attention**0.5)
         if shape.coverage:
             self.attend_coverage = nn.Parameter(torch.zeros(shape.attention))
-        self.gate = nn.Linear(3 * hidden + inputs, 1)
-        self.project = nn.Linear(3 * hidden, hidden)
+        self.gate = nn.Linear(state + 2 * hidden + inputs, 1)
+        self.project = nn.Linear(state + 2 * hidden, hidden)
         self.output = nn.Linear(hidden, len(vocabulary))
         self.dropout = nn.Dropout(shape.dropout)
 

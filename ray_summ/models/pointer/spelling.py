@@ -8,7 +8,7 @@ from ray_summ.text.tokens import Tokens
 from ray_summ.text.words import UNSPACED_SCRIPTS, has_words
 
 SENTENCE_ENDS = frozenset(".!?。！？")
-JOINS_PREVIOUS = re.compile(rf"[.,;:!?%)\]}}”’…。、！？]|'(?:s|re|ve|ll|d|m)$|[{UNSPACED_SCRIPTS}]")
+JOINS_PREVIOUS = re.compile(rf"[.,;:!?%)\]}}”’…。、！？]|n't$|'(?:s|re|ve|ll|d|m)$|[{UNSPACED_SCRIPTS}]")
 JOINS_NEXT = re.compile(rf"[(\[{{“‘$£€¥#@。、{UNSPACED_SCRIPTS}]")
 LONGEST_CONTEXT = 3
 
@@ -34,9 +34,11 @@ class Speller:
             return ""
         previous = self._form(before[-1])
         position, run = self._best_position(before, token)
-        if position is not None and run:
-            return " " * self.spaced[position] + self.surfaces[position]
         form = self._form(token)
+        if position is not None and run:
+            # A quotation mark that closes in the source may open here.
+            is_spaced = self._is_spaced(before, previous, form) if '"' in (previous, form) else self.spaced[position]
+            return " " * is_spaced + self.surfaces[position]
         surface = form if position is None else self._within_sentence(position)
         opens_sentence = not previous or previous in SENTENCE_ENDS
         if self.is_cased and (form == "i" or (opens_sentence and surface.islower())):
@@ -70,8 +72,7 @@ class Speller:
     def _is_spaced(self, before: tuple[int, ...], previous: str, form: str) -> bool:
         if self.is_tokenised:
             return True
-        if '"' in (previous, form):
-            is_inside_quotes = sum(self._form(token) == '"' for token in before) % 2 == 1
-            if is_inside_quotes:
+        for quote in {previous, form} & {'"', "'"}:
+            if sum(self._form(token) == quote for token in before) % 2:  # just inside the quotation, at either end
                 return False
         return not (JOINS_PREVIOUS.match(form) or JOINS_NEXT.fullmatch(previous))

@@ -169,3 +169,11 @@ def test_the_third_stage_leaves_the_selector_alone_and_never_sees_the_labels():
     assert all(parameter.grad is None for parameter in model.selector.parameters())
     flipped = [example | {"labels": [1 - label for label in example["labels"]]} for example in examples]
     assert torch.equal(model(model.make_batch(flipped))[0], loss)
+
+
+def test_a_share_of_training_examples_gets_uniform_weights():
+    model = CombinedModel(tiny_selector(True), tiny_generator(), uniform_share=1.0)
+    batch = model.make_batch(tiny_examples())
+    plain = model.generator(batch)[0]
+    assert_close(model.train()(batch)[0], plain)
+    assert not torch.isclose(model.eval()(batch)[0], plain, rtol=1e-6)

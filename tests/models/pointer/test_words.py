@@ -118,3 +118,14 @@ def test_a_bad_glove_file_is_one_line(tmp_path, content, message):
     (tmp_path / "glove.txt").write_bytes(content)
     with pytest.raises(UserError, match=message):
         list(glove_vectors(str(tmp_path / "glove.txt"), 2))
+
+
+def test_a_quotation_mark_is_spaced_by_its_part_in_the_summary():
+    assert (
+        spell('"It rained," he said. "We won."', ["we", "won", ".", '"', "it", "rained", '"']) == 'We won. "It rained"'
+    )
+
+
+def test_a_long_reference_loses_whole_sentences():
+    [example] = PointerExamples(50, 6, False)(Document(RAW), "Rain fell hard. Roads shut early.", None)
+    assert example["target"] == ["rain", "fell", "hard", "."]
