@@ -15,7 +15,7 @@ class Preset:
 
 PRESETS = {
     "exact": Preset(exact=True, prune_margin=float("inf")),
-    "balanced": Preset(exact=False, prune_margin=2.0),
+    "balanced": Preset(exact=False, prune_margin=3.0),
 }
 
 

@@ -14,3 +14,4 @@ train:
   learning_rate: 5.0e-5
 decode:
   max_tokens: 96
+  length_penalty: 2.0  # chosen on the validation split
