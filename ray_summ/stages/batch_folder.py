@@ -13,7 +13,7 @@ from ray_summ.storage import Location
 MANIFEST = "_manifest.json"
 SUCCESS = "_SUCCESS"
 FORMAT_VERSION = 1
-SMALLEST_UNIT = 4
+SMALLEST_UNIT = 8  # two of them fill an engine
 UNITS_A_WORKER = 4  # of what is left, so that units shrink toward the end and the workers finish together
 
 
