@@ -45,6 +45,7 @@ def main() -> None:
     parser.add_argument("--documents", type=int, default=100)
     parser.add_argument("--words", type=int, nargs="+", default=[15, 30, 60, 100])
     parser.add_argument("--summaries", type=Path, help="a JSON Lines file to add the summaries to")
+    parser.add_argument("--without-peer", action="store_true")
     options = parser.parse_args()
     records = Corpus.open(options.corpus, need_references=True).records()
     chosen = list(islice(records, options.skip, options.skip + options.documents))
@@ -55,7 +56,7 @@ def main() -> None:
 
     rows = [["control", "budget", "words", "over budget", "whole sentence", "ROUGE-1", "ROUGE-2", "seconds"]]
     for words in options.words:
-        for control in ("--words", "max_length"):
+        for control in ("--words",) if options.without_peer else ("--words", "max_length"):
             started = time.process_time()
             if control == "--words":
                 summaries = [summary.text for summary in summarizer.summarize_many(texts, words=words)]

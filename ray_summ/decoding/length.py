@@ -17,6 +17,7 @@ FILLABLE_SHARE = 0.5  # of a source's words; a model that is pushed to write mor
 AIM_PULL = 1.3
 CEILING_PULL = 0.1
 OPEN_QUOTE_COST = 6.0
+NO_FULL_STOP_COST = 4.0
 LAST_WORDS = 8  # so near an aim, the beam widens to find more endings
 LEAST_FULL_STOP = math.log(0.003)  # a full stop that the model finds less likely than this is not its own
 
@@ -139,5 +140,7 @@ class LengthControl:
         else:
             shortfall = CEILING_PULL * (budget.ceiling - hypothesis.words)
         value = hypothesis.score - self.frontier - shortfall - OPEN_QUOTE_COST * has_open_quote(hypothesis.text)
+        if not (budget.counts_down or ends_sentence(hypothesis.text)):
+            value -= NO_FULL_STOP_COST
         if value > self.best_value:
             self.best, self.best_value = Result(hypothesis, reason), value

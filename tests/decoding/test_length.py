@@ -122,6 +122,10 @@ def test_a_full_stop_that_falls_off_the_beam_still_gives_an_ending():
     )
 
 
+def test_an_aim_prefers_an_ending_with_its_full_stop():
+    assert summarize({'He said "we won"': 0.7, "He said they won.": 0.3}, words=4)[0] == "He said they won."
+
+
 def test_the_beam_widens_near_an_aim():
     texts = {"Rain fell all through the long night.": 0.7, "It rained all night.": 0.3}
     assert summarize(texts, settings={"beams": 1}, words=4)[0] == "It rained all night."
