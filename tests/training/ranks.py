@@ -1,5 +1,7 @@
 """Gradients of some batches, computed by one process or shared among several."""
 
+import os
+
 import numpy as np
 import torch
 import torch.distributed as dist
@@ -28,4 +30,5 @@ def _rank(rank, cases, folder):
     torch.set_num_threads(1)
     dist.init_process_group("gloo", f"file://{folder}/meeting", rank=rank, world_size=2)
     torch.save(gradients(cases), folder / f"rank-{rank}.pt")
-    dist.destroy_process_group()
+    dist.barrier()
+    os._exit(0)  # gloo's threads sometimes abort the process while the interpreter shuts down
