@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ray_summ.corpora import Columns, Corpus
+from ray_summ.corpora.spreadsheet import as_text_cell
 from ray_summ.errors import RowError, UserError
 from ray_summ.metrics.bootstrap import Difference, mean_interval, paired_difference
 from ray_summ.metrics.rouge import ROUGE_TYPES, SIGNATURE, RougeScores, come_in_lines, rouge
@@ -22,7 +23,6 @@ from ray_summ.text.words import count_words
 
 _LEAST_SHARED_IDS = 0.1  # of the smaller side, so that a job run on a few rows can still be scored
 _REFERENCES_SEARCHED_FOR_LINES = 200
-_FORMULA_STARTS = ("=", "+", "-", "@")
 
 
 @dataclass(frozen=True, slots=True)
@@ -108,8 +108,8 @@ def score_records(predictions: Iterable[Record], references: Iterable[Record]) -
     for record in chain(head, references):
         key = _new_key(record, reference_keys, "references")
         reference_keys[key] = None
-        if key not in summaries and key.startswith(_FORMULA_STARTS):
-            key = f"'{key}"  # as CSV output guards it from spreadsheets
+        if key not in summaries:
+            key = as_text_cell(key)  # as CSV output guards it from spreadsheets
         matched += key in summaries
         texts = [text for text in record.references if text.strip()]
         if not texts:

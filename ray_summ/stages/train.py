@@ -1,7 +1,7 @@
 """The main job: prepare, train, summarize the test split and score it."""
 
 import os
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -64,8 +64,13 @@ def train(
         metrics["validation"] = _fit(task, preparation.folders, workers, run)
         samples: list[Sample] = []
         if test:
-            job = BatchJob(test.corpus, str(run / "model"), settings.decode.preset, limit=test.limit)
-            job = replace(job, follows_queries=task.follows_queries)
+            job = BatchJob(
+                test.corpus,
+                str(run / "model"),
+                settings.decode.preset,
+                limit=test.limit,
+                follows_queries=task.follows_queries,
+            )
             summarize = partial(run_batch, gpus=None if workers.gpus else 0)
             metrics |= {"test": str(test.corpus)} | task.study(run / "model", preparation.folders)
             if task.writes:
@@ -84,10 +89,10 @@ def _score_baseline(name: str, test: Split) -> Evaluation:
 
 
 def _plan_training(settings: TrainSettings) -> Workers:
-    if settings.device == "cpu":
-        return plan_workers(settings.workers, 0, 1)
-    if settings.device == "gpu" or plan_workers(None, None, 1).gpus:
-        return plan_workers(settings.workers, settings.workers or plan_workers(None, None, 1).count, 1)
+    if settings.device != "cpu":
+        whole_cluster = plan_workers(None, None, 1)
+        if settings.device == "gpu" or whole_cluster.gpus:
+            return plan_workers(settings.workers, settings.workers or whole_cluster.count, 1)
     return plan_workers(settings.workers, 0, 1)
 
 
