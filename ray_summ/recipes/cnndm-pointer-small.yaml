@@ -16,6 +16,8 @@ model:
   decoder_hidden: 128
   attention: 64
   length_embedding: 16
+  word_features: true
+  sentence_weights: true
   dropout: 0.15
 train:
   epochs: 8

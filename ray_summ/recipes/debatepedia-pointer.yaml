@@ -17,6 +17,7 @@ model:
   attention: 64
   length_embedding: 16
   shortened_share: 0
+  word_features: true
   dropout: 0.3
 train:
   epochs: 6

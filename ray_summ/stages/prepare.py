@@ -28,7 +28,7 @@ from ray_summ.training.tasks import make_task
 
 SHARD_ROWS = 1024
 # Raise this when parsing or tokenizing changes, so that shards made by older code are not reused.
-EXAMPLES_REVISION = 1
+EXAMPLES_REVISION = 2
 
 
 @dataclass(frozen=True)

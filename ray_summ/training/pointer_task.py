@@ -100,7 +100,7 @@ class PointerTask(Task):
         assert name
         with find_model(name) as found:
             saved, wanted = read_part(found.path, part.kind)[1]["shape"], self._shape(part)
-            changes = {key: wanted.pop(key) for key in ("dropout", "window", "search") if key in wanted}
+            changes = {key: wanted.pop(key) for key in ("dropout", "window", "search", "sentence_weights") if key in wanted}
             for key, value in wanted.items():
                 if saved[key] != value:
                     raise UserError(
@@ -127,6 +127,8 @@ class PointerTask(Task):
             return {"needs_query": model.query, **shared} | {
                 "hidden": model.selector_hidden or model.hidden,
                 "length_embedding": model.length_embedding if model.selector_length else 0,
+                "word_features": model.word_features,
+                "sentence_weights": model.sentence_weights,
             }
         return shared | {
             "decoder_hidden": model.decoder_hidden or 2 * model.hidden,

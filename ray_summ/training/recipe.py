@@ -64,6 +64,8 @@ class PointerSettings(Section):
     length_embedding: PositiveInt = 100
     length_encoding: Literal["table", "smooth"] = "smooth"
     selector_length: bool = True
+    word_features: bool = False
+    sentence_weights: bool = False
     shortened_share: Annotated[float, Field(ge=0, le=1)] = 0.3
     combined_attention: bool = True
     uniform_share: Share = 0.1

@@ -36,7 +36,7 @@ class CombinedModel(Trainable):
         selecting = {name.removeprefix(FOR_SELECTOR): t for name, t in batch.items() if name.startswith(FOR_SELECTOR)}
         # Predicted weights, never the labels: those would give the reference away.
         with torch.no_grad():
-            weights = self.selector.probabilities(selecting)
+            weights = self.selector.weights(selecting)
         if self.training:
             weights[torch.rand(len(weights), device=weights.device) < self.uniform_share] = 1
         return self.generator(batch | {"weights": weights})

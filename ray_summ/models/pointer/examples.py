@@ -30,7 +30,7 @@ class PointerExamples:
     schema: ClassVar[pa.Schema] = pa.schema(
         [(name, pa.list_(pa.string())) for name in ("source", "query", "target")]
         + [("labels", pa.list_(pa.int8())), ("words_written", pa.list_(pa.int32())), ("length", pa.int32())]
-        + [("words", pa.int32())]
+        + [("words", pa.int32()), ("sentence_starts", pa.list_(pa.int32()))]
         + [(name, pa.bool_()) for name in ("truncated", "without_labels", "shortened")]
     )
 
@@ -62,6 +62,7 @@ class PointerExamples:
                     "query": query_tokens,
                     "target": target.forms,
                     "labels": labels,
+                    "sentence_starts": starts,
                     "words_written": (written := _words_written(target, word_starts)),
                     "words": written[-1],
                     "length": len(source.forms) + len(target.forms),

@@ -3,14 +3,17 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
+from torch.nn.utils.rnn import pad_sequence
 
 from ray_summ.models.examples import Example
 from ray_summ.models.padding import pad, real_positions
 from ray_summ.models.pointer.base import RecurrentModel, Shape
-from ray_summ.models.pointer.examples import MAX_QUERY_TOKENS
+from ray_summ.models.pointer.examples import MAX_QUERY_TOKENS, sentence_starts
+from ray_summ.models.pointer.features import FEATURES, word_features
 from ray_summ.models.pointer.layers import Bidirectional, LengthEmbedding, masked
 from ray_summ.models.pointer.vocabulary import Vocabulary
 from ray_summ.models.selector import LEAST_WEIGHT
@@ -24,6 +27,8 @@ USUAL_LABEL_LOGIT = -2.0
 @dataclass(frozen=True)
 class SelectorShape(Shape):
     needs_query: bool
+    word_features: bool = False
+    sentence_weights: bool = False  # whether a generator gets each sentence's mean in place of its words' own weights
 
 
 def match(x: Tensor, y: Tensor, visible: Tensor) -> Tensor:
@@ -54,7 +59,8 @@ class RecurrentSelector(RecurrentModel):
         self.needs_query = shape.needs_query
         self.length = LengthEmbedding(shape.length_embedding, shape.length_encoding) if shape.length_embedding else None
         cell = nn.GRU if shape.needs_query else nn.LSTM
-        self.source_encoder = Bidirectional(cell, shape.embedding + shape.length_embedding, hidden)
+        features = FEATURES if shape.word_features else 0
+        self.source_encoder = Bidirectional(cell, shape.embedding + shape.length_embedding + features, hidden)
         if shape.needs_query:
             self.query_encoder = Bidirectional(nn.GRU, shape.embedding, hidden)
             self.evidence_collection = Bidirectional(nn.GRU, width, hidden)
@@ -65,20 +71,24 @@ class RecurrentSelector(RecurrentModel):
         nn.init.constant_(self.score.bias, USUAL_LABEL_LOGIT)
         self.dropout = nn.Dropout(shape.dropout)
 
-    def inputs(self, sources: Sequence[Sequence[str]], queries: Sequence[Sequence[str]], words: Sequence[int]) -> Batch:
+    def inputs(self, examples: Sequence[Example]) -> Batch:
+        sources, queries = [example["source"] for example in examples], [example["query"] for example in examples]
+        sentences = [np.searchsorted(e["sentence_starts"], range(len(e["source"])), "right") for e in examples]
         batch = {
             "source": pad([self.vocabulary.ids(source) for source in sources]),
             "source_mask": real_positions(sources),
-            "words": torch.tensor(words),
+            "sentences": pad(sentences),  # numbered from 1
+            "words": torch.tensor([example["words"] for example in examples]),
         }
         if self.needs_query:
             batch |= {"query": pad(list(map(self.vocabulary.ids, queries))), "query_mask": real_positions(queries)}
+        if self.shape.word_features:
+            rows = [word_features(*texts, self.vocabulary) for texts in zip(sources, queries, strict=True)]
+            batch["features"] = pad_sequence(rows, batch_first=True)
         return batch
 
     def make_batch(self, examples: Sequence[Example]) -> Batch:
-        sources, queries = [example["source"] for example in examples], [example["query"] for example in examples]
-        batch = self.inputs(sources, queries, [example["words"] for example in examples])
-        return batch | {"labels": pad([example["labels"] for example in examples])}
+        return self.inputs(examples) | {"labels": pad([example["labels"] for example in examples])}
 
     def logits(self, batch: Batch) -> Tensor:
         """(batch, source)"""
@@ -87,6 +97,8 @@ class RecurrentSelector(RecurrentModel):
         if self.length:
             length = self.length(batch["words"])[:, None].expand(-1, mask.shape[1], -1)
             vectors = torch.cat([vectors, length], dim=-1)  # equation 13
+        if self.shape.word_features:
+            vectors = torch.cat([vectors, batch["features"]], dim=-1)
         u = self.source_encoder(vectors, mask)  # equations 2 and 10, (batch, source, 2d)
         if self.needs_query:
             q = self.query_encoder(self.dropout(self.words(batch["query"])), batch["query_mask"])
@@ -102,6 +114,14 @@ class RecurrentSelector(RecurrentModel):
     def probabilities(self, batch: Batch) -> Tensor:
         return self.logits(batch).sigmoid().clamp(min=LEAST_WEIGHT)
 
+    def weights(self, batch: Batch) -> Tensor:
+        """What the generator's attention is multiplied by."""
+        own, sentences = self.probabilities(batch), batch["sentences"]
+        if not self.shape.sentence_weights:
+            return own
+        means = own.new_zeros(len(own), own.shape[1] + 1).scatter_reduce(1, sentences, own, "mean", include_self=False)
+        return means.gather(1, sentences)
+
     def forward(self, batch: Batch) -> tuple[Tensor, Tensor]:
         mask = batch["source_mask"]
         loss = F.binary_cross_entropy_with_logits(
@@ -112,6 +132,12 @@ class RecurrentSelector(RecurrentModel):
     @torch.inference_mode()
     def weigh(self, document: Document, query: str | None, words: int) -> list[Span]:
         source = tokenize(document.text, self.shape.window)
-        batch = self.inputs([source.forms], [tokenize(query or "", MAX_QUERY_TOKENS).forms], [words])
-        weights = self.probabilities({name: tensor.to(self.score.bias.device) for name, tensor in batch.items()})[0]
+        example = {
+            "source": source.forms,
+            "query": tokenize(query or "", MAX_QUERY_TOKENS).forms,
+            "sentence_starts": sentence_starts(document.text, source),
+            "words": words,
+        }
+        batch = {name: tensor.to(self.score.bias.device) for name, tensor in self.inputs([example]).items()}
+        weights = self.weights(batch)[0]
         return [Span(start, end, weight) for (start, end), weight in zip(source.spans, weights.tolist(), strict=True)]
