@@ -10,10 +10,11 @@ if TYPE_CHECKING:
     from ray_summ.records import Summary
     from ray_summ.stages.batch import batch
     from ray_summ.stages.prepare import prepare
+    from ray_summ.stages.sweep import sweep
     from ray_summ.stages.train import train
     from ray_summ.summarizer import Summarizer
 
-__all__ = ["Controls", "Summarizer", "Summary", "UserError", "batch", "evaluate", "prepare", "train"]
+__all__ = ["Controls", "Summarizer", "Summary", "UserError", "batch", "evaluate", "prepare", "sweep", "train"]
 
 # Imported on first use, so that no command waits for libraries that only another needs.
 _MODULES = {
@@ -24,6 +25,7 @@ _MODULES = {
     "batch": "stages.batch",
     "evaluate": "evaluation",
     "prepare": "stages.prepare",
+    "sweep": "stages.sweep",
     "train": "stages.train",
 }
 

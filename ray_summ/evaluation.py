@@ -1,5 +1,6 @@
 """Scores predictions against references, matching their rows by id."""
 
+import json
 import os
 from array import array
 from collections.abc import Iterable, Iterator, Sequence
@@ -18,6 +19,7 @@ from ray_summ.metrics.bootstrap import Difference, mean_interval, paired_differe
 from ray_summ.metrics.rouge import ROUGE_TYPES, SIGNATURE, RougeScores, come_in_lines, rouge
 from ray_summ.models.baselines import BASELINES, join_spans
 from ray_summ.records import Record
+from ray_summ.storage import Location
 from ray_summ.text.documents import make_document
 from ray_summ.text.words import count_words
 
@@ -81,8 +83,18 @@ def evaluate(
     if is_baseline:
         predicted = baseline_predictions(str(predictions), corpus.records(limit))
     else:
-        predicted = _read_predictions(os.fspath(predictions), id_column)
+        predicted = read_predictions(os.fspath(predictions), id_column)
     return score_records(predicted, corpus.records(limit))
+
+
+def write_predictions(file: Location, records: Iterable[Record], summaries: Iterable[str]) -> None:
+    lines = (json.dumps({"id": r.id, "summary": s}) + "\n" for r, s in zip(records, summaries, strict=True))
+    file.write_bytes("".join(lines).encode())
+
+
+def score_summaries(records: Sequence[Record], summaries: Iterable[str]) -> Evaluation:
+    """Each summary against its record's references."""
+    return score_records((Record(r.id, references=(s,)) for r, s in zip(records, summaries, strict=True)), records)
 
 
 def baseline_predictions(name: str, records: Iterable[Record]) -> Iterator[Record]:
@@ -94,7 +106,7 @@ def baseline_predictions(name: str, records: Iterable[Record]) -> Iterator[Recor
 
 def score_records(predictions: Iterable[Record], references: Iterable[Record]) -> Evaluation:
     """A prediction's text is its `references[0]`; a failed one has none. The references are streamed."""
-    summaries = _summaries_by_id(predictions)
+    summaries = summaries_by_id(predictions)
     references = iter(references)
     head = list(islice(references, _REFERENCES_SEARCHED_FOR_LINES))
     score_row = partial(
@@ -145,13 +157,17 @@ def score_records(predictions: Iterable[Record], references: Iterable[Record]) -
     )
 
 
-def _read_predictions(location: str, id_column: str | None) -> Iterator[Record]:
+def read_predictions(location: str, id_column: str | None) -> Iterator[Record]:
+    """A run's or a trial's folder stands for the predictions in it."""
+    if "://" in location or os.path.isdir(location):
+        inner = (Location.of(location) / name for name in ("predictions", "predictions.jsonl"))
+        location = next((str(found) for found in inner if found.exists()), location)
     try:
         corpus = Corpus.open(location, Columns(id=id_column), need_text=False, split="test")
     except UserError:
         if id_column is None:
             raise
-        return _read_predictions(location, None)  # a batch job writes `id`, whatever its input called the column
+        return read_predictions(location, None)  # a batch job writes `id`, whatever its input called the column
     if not corpus.columns.references:
         raise UserError(f"{location} has no column of predictions: call that column 'summary'.")
     return corpus.records(None)
@@ -165,7 +181,7 @@ def _baseline_prediction(name: str, record: Record) -> Record:
     return Record(record.id, references=(join_spans(document, BASELINES[name](document)),))
 
 
-def _summaries_by_id(predictions: Iterable[Record]) -> dict[str, str]:
+def summaries_by_id(predictions: Iterable[Record]) -> dict[str, str]:
     summaries: dict[str, str] = {}
     for record in predictions:
         key = _new_key(record, summaries, "predictions")

@@ -93,6 +93,18 @@ class Location:
     def read_json(self) -> Any:
         return json.loads(self.read_bytes())
 
+    def read_versioned(self, latest: int) -> dict[str, Any]:
+        """A JSON file of ours, which has a `format_version`."""
+        try:
+            with self._failing_to("read"):
+                values = self.read_json()
+            is_newer = values["format_version"] > latest
+        except (json.JSONDecodeError, UnicodeError, KeyError, TypeError) as error:
+            raise UserError(f"{self} is damaged, or ray-summ did not write it: copy it again.") from error
+        if is_newer:
+            raise UserError(f"{self} has format {values['format_version']}, newer than this ray-summ: upgrade it.")
+        return values
+
     def write_bytes(self, data: bytes) -> None:
         """Readers see the whole file or none of it. Object stores give that; on a disk a rename does."""
         if not self.is_local:

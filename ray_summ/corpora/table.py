@@ -6,6 +6,8 @@ from typing import Any
 
 from ray_summ.errors import RowError
 
+HEADER_SEARCH_ROWS = 20
+
 # Tells a reader which column names may matter, so that it can skip the others or spot a header.
 Wanted = Callable[[str], bool]
 

@@ -13,6 +13,7 @@ from ray_summ.storage import Location
 MANIFEST = "ray_summ.json"
 FORMAT_VERSION = 1
 TRANSFORMER_FOLDER = "transformer"
+SPEAKERS_FILE = "speakers.safetensors"
 ARCHITECTURES = ("bart", "pegasus")
 SAMPLE_BYTES = 2**16
 MEND = "Give a Hugging Face model's name, a model's folder, lead-3 or longest-3."
@@ -37,16 +38,7 @@ def write_manifest(folder: Path, kind: str, **settings: Any) -> None:
 
 
 def read_manifest(folder: Path) -> dict[str, Any] | None:
-    if not (folder / MANIFEST).is_file():
-        return None
-    try:
-        manifest = json.loads((folder / MANIFEST).read_bytes())
-        version = manifest["format_version"]
-    except (ValueError, KeyError, TypeError) as error:
-        raise UserError(f"{folder / MANIFEST} is damaged: copy the model again.") from error
-    if version > FORMAT_VERSION:
-        raise UserError(f"{folder} has model format {version}, which is newer than this ray-summ: upgrade it.")
-    return manifest
+    return Location.of(folder / MANIFEST).read_versioned(FORMAT_VERSION) if (folder / MANIFEST).is_file() else None
 
 
 def read_part(path: str, kind: str) -> tuple[Path, dict[str, Any]]:

@@ -1,21 +1,12 @@
 """Which dimensions of the input embedding carry the speaker (Naraki, Sakai and Hayashi)."""
 
-from typing import TYPE_CHECKING, Literal
+import re
+from typing import TYPE_CHECKING
+
+from ray_summ.errors import UserError
 
 if TYPE_CHECKING:
     from torch import Tensor
-
-Placement = Literal[
-    "whole",
-    "former-half",
-    "latter-half",
-    "first-quarter",
-    "second-quarter",
-    "third-quarter",
-    "fourth-quarter",
-    "none",
-    "auto",
-]
 
 # A range of quarters, taken from the sine half and from the cosine half alike.
 QUARTERS = {
@@ -28,11 +19,29 @@ QUARTERS = {
     "fourth-quarter": (3, 4),
     "none": (0, 0),
 }
+PLACEMENTS = (*QUARTERS, "auto")
+OWN_RANGES = re.compile(r"\d{1,6}-\d{1,6}(?:\+\d{1,6}-\d{1,6})*")
 
 
-def placement_dimensions(placement: Placement, positions: "Tensor", sinusoidal: bool) -> list[int]:
+def check_placement(placement: str) -> str:
+    if placement not in PLACEMENTS and not OWN_RANGES.fullmatch(placement):
+        raise ValueError(f"choose {', '.join(PLACEMENTS)}, or ranges of dimensions such as 384-511+896-1023")
+    return placement
+
+
+def own_dimensions(placement: str, width: int) -> list[int]:
+    """Both ends of a range belong to it, as in the paper's table."""
+    ranges = [tuple(map(int, part.split("-"))) for part in placement.split("+")]
+    if not all(first <= last < width for first, last in ranges):
+        raise UserError(f"The placement {placement} does not fit the model: give rising ranges within 0-{width - 1}.")
+    return sorted({dimension for first, last in ranges for dimension in range(first, last + 1)})
+
+
+def placement_dimensions(placement: str, positions: "Tensor", sinusoidal: bool) -> list[int]:
     """`positions` is the encoder's position table, (positions, width)."""
     width = positions.shape[1]
+    if placement not in PLACEMENTS:
+        return own_dimensions(placement, width)
     half = width // 2
     if placement != "auto":
         first, last = QUARTERS[placement]

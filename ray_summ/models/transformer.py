@@ -12,14 +12,12 @@ from torch.nn import functional as F
 
 from ray_summ.models import checkpoints
 from ray_summ.models.examples import Example
-from ray_summ.models.folders import TRANSFORMER_FOLDER, FoundModel, write_manifest
+from ray_summ.models.folders import SPEAKERS_FILE, TRANSFORMER_FOLDER, FoundModel, write_manifest
 from ray_summ.models.padding import pad, real_positions
-from ray_summ.models.placements import Placement, placement_dimensions
+from ray_summ.models.placements import placement_dimensions
 from ray_summ.models.speakers import SpeakerEmbedding
 from ray_summ.models.subwords import Subwords
 from ray_summ.models.trainable import Batch, Trainable
-
-SPEAKERS_FILE = "speakers.safetensors"
 
 
 class Transformer(Trainable):
@@ -28,7 +26,7 @@ class Transformer(Trainable):
         self.tokenizer, self.window = checkpoints.load_tokenizer(found)
         self.network = checkpoints.load_network(found)
         self.label_smoothing = 0.0
-        self.placement: Placement | None = None
+        self.placement: str | None = None
         self.speakers: SpeakerEmbedding | None = None
         if found.manifest:
             self.placement = found.manifest["placement"]
@@ -47,19 +45,23 @@ class Transformer(Trainable):
     def embedding_scale(self) -> float:
         return math.sqrt(self.config.d_model) if self.config.scale_embedding else 1.0
 
+    @property
+    def position_table(self) -> Tensor:
+        """The encoder's, (positions, width)."""
+        positions = self.network.get_encoder().embed_positions
+        return positions.weight[getattr(positions, "offset", 0) :]
+
     def subwords(self) -> Subwords:
         return Subwords(self.tokenizer, self.window, marks_turns=self.speakers is not None)
 
     @torch.no_grad()
-    def add_speakers(self, placement: Placement, max_speakers: int, initial_scale: float) -> None:
+    def add_speakers(self, placement: str, max_speakers: int, initial_scale: float) -> None:
         """`initial_scale` is the table's standard deviation, as a multiple of the token embeddings'."""
         words = self.network.get_input_embeddings().weight
         subwords = self.subwords()
         # The markers start as the punctuation that they replace. PEGASUS has no token for a newline.
         colon, newline = subwords.tokens("a:", 8)[-1], subwords.tokens("a." if self.is_pegasus else "a\n", 8)[-1]
-        positions = self.network.get_encoder().embed_positions
-        table = positions.weight[getattr(positions, "offset", 0) :]
-        dimensions = placement_dimensions(placement, table, sinusoidal=self.is_pegasus)
+        dimensions = placement_dimensions(placement, self.position_table, sinusoidal=self.is_pegasus)
         self.placement = placement
         self.speakers = SpeakerEmbedding(
             markers=words[[colon, newline]] * self.embedding_scale,

@@ -26,7 +26,7 @@ train:
   warmup: 0.03
   clip: 2
 stages:
-  selector: {epochs_factor: 0.66}
+  selector: {epochs_factor: 0.5}
   combined: {epochs_factor: 0.33, rate_factor: 0.2}
 decode:
   max_tokens: 40

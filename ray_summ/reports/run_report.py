@@ -4,8 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from jinja2 import Environment, PackageLoader
-
+from ray_summ.reports.pages import render
 from ray_summ.reports.run_tables import run_tables
 from ray_summ.reports.score_table import aligned
 
@@ -22,9 +21,7 @@ class Sample:
 
 
 def render_run_report(name: str, metrics: Mapping[str, Any], samples: Sequence[Sample], recipe: str) -> str:
-    templates = Environment(loader=PackageLoader("ray_summ.reports", "."), autoescape=True)
-    template = templates.get_template("run_report.html")
-    return template.render(name=name, metrics=metrics, tables=run_tables(metrics), samples=samples, recipe=recipe)
+    return render("run.html", name=name, metrics=metrics, tables=run_tables(metrics), samples=samples, recipe=recipe)
 
 
 def describe_run(metrics: Mapping[str, Any], samples: Sequence[Sample]) -> str:

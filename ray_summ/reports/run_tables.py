@@ -1,15 +1,9 @@
 """The tables that a run's metrics fill."""
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
-from ray_summ.reports.score_table import HEADINGS, score_rows
-
-
-class Table(NamedTuple):
-    title: str
-    rows: list[list[str]]  # the first is the header
-    note: str
+from ray_summ.reports.score_table import HEADINGS, Table, number, score_rows
 
 
 def run_tables(metrics: Mapping[str, Any]) -> list[Table]:
@@ -36,8 +30,8 @@ def _rouge_by_length(lengths: Mapping[str, Any]) -> Table:
 def _lengths_written(lengths: Mapping[str, Any]) -> Table:
     rows = [["asked for", "words", "error", "error, not enforced", "only an opening", "the opening's ROUGE-1"]]
     for length, found in lengths.items():
-        errors = [_number(found.get(key), ".2f") for key in ("error", "unenforced_error")]
-        openings = [_number(found["only_an_opening"], ".0%"), _number((found["opening"] or {}).get("rouge1"), ".1f")]
+        errors = [number(found.get(key), ".2f") for key in ("error", "unenforced_error")]
+        openings = [number(found["only_an_opening"], ".0%"), number((found["opening"] or {}).get("rouge1"), ".1f")]
         rows.append([_length_name(length), f"{found['words']:.1f}", *errors, *openings])
     note = (
         "The error is the mean distance from the length asked for, on sources at least twice that long. Not enforced, "
@@ -47,9 +41,9 @@ def _lengths_written(lengths: Mapping[str, Any]) -> Table:
 
 
 def _selector(found: Mapping[str, Any]) -> Table:
-    rows = [["figure", "value"], ["AUC", _number(found["auc"], ".3f")]]
-    rows.append(["AUC without punctuation", _number(found["auc_on_words"], ".3f")])
-    rows.append(["AUC of position alone", _number(found["auc_of_position"], ".3f")])
+    rows = [["figure", "value"], ["AUC", number(found["auc"], ".3f")]]
+    rows.append(["AUC without punctuation", number(found["auc_on_words"], ".3f")])
+    rows.append(["AUC of position alone", number(found["auc_of_position"], ".3f")])
     for key, name in (("above_half", "weights above 0.5"), ("top_words", "as many words as the reference has")):
         rows.append([f"precision / recall of {name}", "{precision:.3f} / {recall:.3f}".format(**found[key])])
     rows += [[f"summed weight for {length} words", f"{total:.1f}"] for length, total in found["summed_weight"].items()]
@@ -62,7 +56,3 @@ def _selector(found: Mapping[str, Any]) -> Table:
 
 def _length_name(length: str) -> str:
     return f"{length} words" if length.isdigit() else "the reference's (oracle)"
-
-
-def _number(value: float | None, form: str) -> str:
-    return "-" if value is None else format(value, form)

@@ -119,7 +119,12 @@ def batch(
 
 
 def run_batch(
-    job: BatchJob, output: Location, workers: int | None = None, gpus: int | None = None, address: str | None = None
+    job: BatchJob,
+    output: Location,
+    workers: int | None = None,
+    gpus: int | None = None,
+    address: str | None = None,
+    pool: Workers | None = None,
 ) -> BatchResult:
     identity = {
         "input": job.corpus.fingerprint,
@@ -136,7 +141,7 @@ def run_batch(
         result = BatchResult(str(output), folder.rows, folder.rows, {}, 0)
     else:
         with connected(address):
-            pool = _plan_pool(job, workers, gpus)
+            pool = pool or _plan_pool(job, workers, gpus)
             with folder.working() as scratch:
                 require_shared(output)
                 spool = write_spool(job.corpus.records(job.limit), scratch, PIECE_ROWS)

@@ -1,6 +1,7 @@
 """Joins a Ray cluster or starts a private one, and divides its processors among workers."""
 
 import logging
+import math
 import os
 import uuid
 from collections.abc import Iterator
@@ -59,7 +60,7 @@ def connected(address: str | None = None) -> Iterator[None]:
         for setting in ("enable_progress_bars", "print_on_execution_start"):
             stack.callback(setattr, context, setting, getattr(context, setting))
             setattr(context, setting, False)
-        for name in ("ray", "ray.data", "ray.train"):
+        for name in ("ray", "ray.data", "ray.train", "ray.tune"):
             logger = logging.getLogger(name)
             stack.callback(logger.setLevel, logger.level)
             logger.setLevel(logging.CRITICAL)
@@ -83,6 +84,22 @@ def plan_workers(workers: int | None, gpus: int | None, default_cpu_workers: int
     nodes = [int(node["Resources"].get("CPU", 0)) for node in _nodes()]
     fitting = (cpus for cpus in range(max(nodes), 1, -1) if sum(node // cpus for node in nodes) >= workers)
     return Workers(workers, next(fitting, 1), 0)
+
+
+def plan_trials(
+    trials: int, at_once: int | None, gpus_each: float | None, workers: int | None, bytes_each: int
+) -> tuple[int, Workers]:
+    """How many trials run at once, and the workers of each. `gpus_each` None is one a worker, if there are any."""
+    if gpus_each is None:
+        gpus_each = (workers or 1) * bool(plan_workers(None, None, 1).gpus)
+    workers = workers or max(1, math.ceil(gpus_each))
+    if gpus_each > workers:
+        raise UserError(f"{workers} workers cannot use {gpus_each:g} GPUs: raise train.workers, or leave it out.")
+    gpus = ray.cluster_resources().get("GPU", 0)
+    room = min(gpus / gpus_each, workers_that_fit(1) / workers) if gpus_each else workers_that_fit(bytes_each) / workers
+    at_once = min(trials, at_once or max(1, int(room)))
+    together = plan_workers(at_once * workers, math.ceil(round(at_once * gpus_each, 6)), 1)
+    return at_once, Workers(workers, together.cpus, gpus_each / workers)
 
 
 def workers_that_fit(bytes_each: int) -> int:

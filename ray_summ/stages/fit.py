@@ -2,6 +2,7 @@
 
 import threading
 import uuid
+from collections.abc import Callable
 from dataclasses import dataclass
 from statistics import fmean
 from typing import Any
@@ -14,6 +15,7 @@ from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 from tensorboardX import SummaryWriter
 
 from ray_summ.errors import UserError
+from ray_summ.models.folders import MANIFEST
 from ray_summ.models.hardware import keep_freed_memory
 from ray_summ.stages.cluster import MODEL_WORKER_ENVIRONMENT, Workers
 from ray_summ.stages.progress import Progress
@@ -21,7 +23,9 @@ from ray_summ.storage import Location
 from ray_summ.training.checkpoint_store import CheckpointStore
 from ray_summ.training.loop import DivergedError, StepReport, Trainer
 from ray_summ.training.shards import Shards
-from ray_summ.training.task import Stage
+from ray_summ.training.task import Stage, Task
+
+Listener = Callable[[StepReport], None]
 
 
 @dataclass(frozen=True)
@@ -32,7 +36,24 @@ class FitJob:
     checkpoints: Location
 
 
-def fit(job: FitJob, workers: Workers, run: Location) -> None:
+def fit_stages(
+    task: Task, shards: dict[str, Location], workers: Workers, run: Location, on_validation: Listener | None = None
+) -> dict[str, list[dict[str, float]]]:
+    """Trains the stages that are not finished, and returns each one's validation losses."""
+    stages, history = task.stages(shards["train"], run / "stages"), {}
+    for stage in stages:
+        store, is_last = CheckpointStore(run / "checkpoints" / stage.name), stage is stages[-1]
+        trained = run / "model" if is_last else run / "stages" / stage.name
+        if not (trained / MANIFEST).exists():  # copied last
+            job = FitJob(stage, shards["train"], shards.get("val"), store.folder)
+            if not store.state().finished:
+                fit(job, workers, run, on_validation if is_last else None)
+            store.best(store.state()).copy_folder_to(trained, last=MANIFEST)
+        history[stage.name] = store.state().history
+    return history
+
+
+def fit(job: FitJob, workers: Workers, run: Location, on_validation: Listener | None) -> None:
     """Trains to the end, from the job's latest checkpoint if it has one."""
     # On the driver's node, so that it outlives any worker's.
     here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=False)
@@ -56,7 +77,7 @@ def fit(job: FitJob, workers: Workers, run: Location) -> None:
     )
     refusals: list[UserError] = []
     watcher = threading.Thread(
-        target=_watch, args=(messages, job.stage.name, run / "tensorboard", refusals), daemon=True
+        target=_watch, args=(messages, job.stage.name, run / "tensorboard", refusals, on_validation), daemon=True
     )
     watcher.start()
     failure = None
@@ -91,7 +112,9 @@ def _train_on_worker(config: dict[str, Any]) -> None:
             raise
 
 
-def _watch(messages: Queue, name: str, logs: Location, refusals: list[UserError]) -> None:
+def _watch(
+    messages: Queue, name: str, logs: Location, refusals: list[UserError], on_validation: Listener | None
+) -> None:
     progress, losses = Progress(f"train {name}", "steps"), []
     with logs.adding_files() as folder, SummaryWriter(str(folder)) as writer:
         while (message := messages.get()) is not None:
@@ -108,3 +131,5 @@ def _watch(messages: Queue, name: str, logs: Location, refusals: list[UserError]
             )
             if progress.update(message.step, message.total_steps, detail, force=validated):
                 losses.clear()
+            if validated and on_validation:
+                on_validation(message)

@@ -25,3 +25,8 @@ def lasting(path: "str | os.PathLike[str]") -> Location:
 
 def not_shared(folder: Location) -> str:
     return f"Not every node sees {folder}: use a shared folder or object storage, such as s3://..."
+
+
+def require_empty(folder: Location) -> None:
+    if folder.info().is_file or any(not child.name.startswith((".", "_partial-")) for child in folder.children()):
+        raise UserError(f"{folder} holds other files: give --output a new or empty folder.")

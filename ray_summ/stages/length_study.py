@@ -1,6 +1,5 @@
 """The tables of Saito et al.: the test split summarized at each of some lengths, and at the reference's."""
 
-import json
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from itertools import islice
@@ -9,7 +8,7 @@ from typing import Any
 
 from ray_summ.controls import Controls
 from ray_summ.corpora import Corpus
-from ray_summ.evaluation import score_records
+from ray_summ.evaluation import score_records, score_summaries, write_predictions
 from ray_summ.metrics.openings import is_only_an_opening, opening
 from ray_summ.records import Record
 from ray_summ.stages.batch import BatchJob, Rows
@@ -57,15 +56,14 @@ def study_lengths(
             summaries = [(*record.references, "")[0] for record in islice(written, len(asked))]
             if enforced:
                 figures[length] = _figures(asked, summaries)
-                lines = (json.dumps({"id": r.id, "summary": s}) + "\n" for r, s in zip(asked, summaries, strict=True))
-                (folder / f"{length}.jsonl").write_bytes("".join(lines).encode())
+                write_predictions(folder / f"{length}.jsonl", asked, summaries)
             figures[length]["error" if enforced else "unenforced_error"] = _length_error(asked, summaries)
     return figures
 
 
 def _figures(asked: list[Record], summaries: list[str]) -> dict[str, Any]:
     done = [(record, make_document(record).text, text) for record, text in zip(asked, summaries, strict=True) if text]
-    scores = score_records((Record(r.id, references=(s,)) for r, s in zip(asked, summaries, strict=True)), asked)
+    scores = score_summaries(asked, summaries)
     if not done:
         return scores.to_dict() | {"opening": None, "only_an_opening": None}
     openings = (Record(record.id, references=(opening(source, record.words or 0),)) for record, source, _ in done)

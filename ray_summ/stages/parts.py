@@ -1,14 +1,12 @@
 """The part files of a batch job's output."""
 
-import csv
-import io
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import pyarrow as pa
 
-from ray_summ.corpora.spreadsheet import as_text_cell
+from ray_summ.corpora.spreadsheet import csv_bytes
 from ray_summ.records import Summary
 from ray_summ.stages.spool import Unit
 from ray_summ.storage import parquet_bytes
@@ -47,13 +45,9 @@ class PartFormat:
         if self.suffix == "jsonl":
             return "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in rows).encode()
         if self.suffix == "csv":
-            text = io.StringIO()
-            csv.writer(text).writerows([self.schema.names, *(map(_cell, row.values()) for row in rows)])
-            return text.getvalue().encode("utf-8-sig")  # without the mark, Excel guesses a code page
+            return csv_bytes([self.schema.names, *(map(_cell, row.values()) for row in rows)])
         return parquet_bytes(pa.Table.from_pylist(rows, schema=self.schema))
 
 
 def _cell(value: object) -> object:
-    if isinstance(value, list):
-        return json.dumps(value)
-    return as_text_cell(value) if isinstance(value, str) else value
+    return json.dumps(value) if isinstance(value, list) else value

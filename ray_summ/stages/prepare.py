@@ -97,7 +97,7 @@ class Preparation:
         # Two runs may prepare the same data at once. They write the same shards, each from a spool of its own.
         scratch = folder / f"_spool-{uuid.uuid4().hex}"
         try:
-            spool = write_spool(split.corpus.records(split.limit), scratch, SHARD_ROWS)
+            spool = write_spool(split.records(), scratch, SHARD_ROWS)
             pieces = ray.data.from_items([vars(unit) for unit in spool.pieces], override_num_blocks=len(spool.pieces))
             progress, done = Progress(f"prepare {name}", "rows"), 0
             shards: list[dict[str, Any]] = []
@@ -140,7 +140,7 @@ def _key(split: Split, identity: str) -> str:
 
 def _require_usable_row(split: Split, maker: ExampleMaker) -> None:
     reasons: Counter[str] = Counter()
-    for record in split.corpus.records(split.limit):
+    for record in split.records():
         if not isinstance(outcome := examples_or_reason(maker, record), str):
             return
         reasons[outcome] += 1

@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from ray_summ.errors import UserError
-from ray_summ.stages.homes import lasting, runs_home
+from ray_summ.stages.homes import lasting, require_empty, runs_home
 from ray_summ.storage import Location
 from ray_summ.training.recipe import Recipe
-from ray_summ.training.recipe_files import recipe_text
+from ray_summ.training.recipe_files import dotted, recipe_text
 from ray_summ.training.splits import Split
 
 MANIFEST = "_run.json"
@@ -33,13 +33,9 @@ def check_run_folder(run: Location, recipe: Recipe, splits: dict[str, Split]) ->
     if (run / METRICS).exists():
         raise UserError(f"{run} holds a finished run: give --output a new folder.")
     if not (run / MANIFEST).exists():
-        if run.info().is_file or any(not child.name.startswith(".") for child in run.children()):
-            raise UserError(f"{run} holds other files: give --output a new or empty folder.")
+        require_empty(run)
         return
-    manifest = (run / MANIFEST).read_json()
-    if manifest["format_version"] > FORMAT_VERSION:
-        raise UserError(f"{run} was written by a newer ray-summ: upgrade it.")
-    now, then = _identity(recipe, splits), manifest["settings"]
+    now, then = run_identity(recipe, splits), (run / MANIFEST).read_versioned(FORMAT_VERSION)["settings"]
     changed = [key for key in then if now.get(key) != then[key]]
     if changed and (run / "checkpoints").exists():
         raise UserError(f"{run} holds a run with another {changed[0]}: keep that, or give --output a new folder.")
@@ -47,12 +43,11 @@ def check_run_folder(run: Location, recipe: Recipe, splits: dict[str, Split]) ->
 
 def begin_run(run: Location, recipe: Recipe, splits: dict[str, Split]) -> None:
     run.make_folder()
-    (run / MANIFEST).write_json({"format_version": FORMAT_VERSION, "settings": _identity(recipe, splits)})
+    (run / MANIFEST).write_json({"format_version": FORMAT_VERSION, "settings": run_identity(recipe, splits)})
     (run / "recipe.yaml").write_bytes(recipe_text(recipe).encode())
 
 
-def _identity(recipe: Recipe, splits: dict[str, Split]) -> dict[str, Any]:
+def run_identity(recipe: Recipe, splits: dict[str, Split]) -> dict[str, Any]:
     sections = recipe.model_dump(mode="json")
     sections["data"] |= {name: split.corpus.fingerprint for name, split in splits.items()}
-    values = {f"{name}.{key}": value for name, section in sections.items() for key, value in section.items()}
-    return {key: value for key, value in values.items() if key not in FREE_KEYS}
+    return {key: value for key, value in dotted(sections).items() if key not in FREE_KEYS}

@@ -8,7 +8,6 @@ from typing import Any
 from ray_summ.corpora import Corpus
 from ray_summ.evaluation import Evaluation, baseline_predictions, score_records
 from ray_summ.models.baselines import BASELINES
-from ray_summ.models.folders import MANIFEST
 from ray_summ.reports.run_report import Sample, render_run_report
 from ray_summ.stages.batch import BatchJob, run_batch
 from ray_summ.stages.cluster import Workers, connected, plan_workers, require_shared
@@ -21,7 +20,6 @@ from ray_summ.text.documents import make_document
 from ray_summ.training.recipe import PointerRecipe, TrainSettings
 from ray_summ.training.recipe_files import DEFAULT_RECIPE, Overrides, load_recipe, recipe_text
 from ray_summ.training.splits import Split, open_splits
-from ray_summ.training.task import Task
 from ray_summ.training.tasks import make_task
 
 SAMPLES_SHOWN = 10
@@ -49,7 +47,7 @@ def train(
     check_run_folder(run, settings, splits)
     test = splits.get("test")
     # Scoring the baselines first finds a test split that cannot be scored before the training, not after it.
-    baselines = {name: _score_baseline(name, test).to_dict() for name in BASELINES} if test else {}
+    baselines = {name: score_baseline(name, test).to_dict() for name in BASELINES} if test else {}
     task = make_task(settings)
     preparation = Preparation(splits, task, prepared_home(settings, run if output else None))
     with connected(address):
@@ -61,7 +59,9 @@ def train(
             require_shared(Location.of(prepared.folder))
         log.info(f"train: {workers}")
         metrics: dict[str, Any] = {"preset": settings.decode.preset}
-        metrics["validation"] = _fit(task, preparation.folders, workers, run)
+        from ray_summ.stages.fit import fit_stages  # imports torch, which the checks above need not wait for
+
+        metrics["validation"] = fit_stages(task, preparation.folders, workers, run)
         samples: list[Sample] = []
         if test:
             job = BatchJob(
@@ -84,8 +84,8 @@ def train(
     return Run(str(run), str(run / "model"), metrics, samples)
 
 
-def _score_baseline(name: str, test: Split) -> Evaluation:
-    return score_records(baseline_predictions(name, test.corpus.records(test.limit)), test.corpus.records(test.limit))
+def score_baseline(name: str, test: Split) -> Evaluation:
+    return score_records(baseline_predictions(name, test.records()), test.records())
 
 
 def _plan_training(settings: TrainSettings) -> Workers:
@@ -96,23 +96,6 @@ def _plan_training(settings: TrainSettings) -> Workers:
     return plan_workers(settings.workers, 0, 1)
 
 
-def _fit(task: Task, shards: dict[str, Location], workers: Workers, run: Location) -> dict[str, list[dict[str, float]]]:
-    """Trains the stages that are not finished, and returns each one's validation losses."""
-    # These import torch, which the checks before them need not wait for.
-    from ray_summ.stages.fit import FitJob, fit
-    from ray_summ.training.checkpoint_store import CheckpointStore
-
-    stages, history = task.stages(shards["train"], run / "stages"), {}
-    for stage in stages:
-        store = CheckpointStore(run / "checkpoints" / stage.name)
-        trained = run / "model" if stage is stages[-1] else run / "stages" / stage.name
-        if not (trained / MANIFEST).exists():  # copied last
-            fit(FitJob(stage, shards["train"], shards.get("val"), store.folder), workers, run)
-            store.best(store.state()).copy_folder_to(trained, last=MANIFEST)
-        history[stage.name] = store.state().history
-    return history
-
-
 def _score_predictions(folder: Location, test: Split) -> tuple[Evaluation, list[Sample]]:
     predictions = Corpus.open(str(folder), need_text=False)
     samples = [
@@ -120,4 +103,4 @@ def _score_predictions(folder: Location, test: Split) -> tuple[Evaluation, list[
         for record, predicted in zip(test.corpus.records(SAMPLES_SHOWN), predictions.records(), strict=False)
         if record.references and predicted.references
     ]
-    return score_records(predictions.records(), test.corpus.records(test.limit)), samples
+    return score_records(predictions.records(), test.records()), samples

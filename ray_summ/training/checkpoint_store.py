@@ -5,7 +5,6 @@ from typing import Any
 
 import torch
 
-from ray_summ.errors import UserError
 from ray_summ.models.trainable import Trainable
 from ray_summ.storage import Location
 
@@ -16,6 +15,7 @@ STATE = "state.json"
 @dataclass
 class TrainingState:
     step: int = 0
+    finished: bool = False
     best_step: int | None = None
     best_loss: float | None = None
     history: list[dict[str, float]] = field(default_factory=list)  # at each validation
@@ -31,17 +31,14 @@ class CheckpointStore:
     def state(self) -> TrainingState:
         if not (self.folder / STATE).exists():
             return TrainingState()
-        values = (self.folder / STATE).read_json()
-        if values["format_version"] > FORMAT_VERSION:
-            raise UserError(f"{self.folder} holds checkpoints in a newer format than this ray-summ reads: upgrade it.")
-        return TrainingState(**values)
+        return TrainingState(**(self.folder / STATE).read_versioned(FORMAT_VERSION))
 
     def best(self, state: TrainingState) -> Location:
         return self.folder / f"best-{state.best_step}"
 
     def restore(self, model: Trainable, optimizer: torch.optim.Optimizer) -> TrainingState:
         state = self.state()
-        if state.step:
+        if state.step and not state.finished:
             with self._latest(state).reading_folder() as folder:
                 saved: dict[str, Any] = torch.load(folder / "checkpoint.pt", map_location="cpu", weights_only=True)
             model.load_state_dict(saved["model"])
@@ -52,8 +49,9 @@ class CheckpointStore:
         if state.best_step == state.step:
             with self.best(state).writing_folder() as folder:
                 model.save(folder)
-        with self._latest(state).writing_folder() as folder:
-            torch.save({"model": model.state_dict(), "optimizer": optimizer.state_dict()}, folder / "checkpoint.pt")
+        if not state.finished:
+            with self._latest(state).writing_folder() as folder:
+                torch.save({"model": model.state_dict(), "optimizer": optimizer.state_dict()}, folder / "checkpoint.pt")
         (self.folder / STATE).write_json(asdict(state))
         kept = (STATE, self.best(state).name, self._latest(state).name)
         for child in self.folder.children():

@@ -67,11 +67,12 @@ class Trainer:
                 group["lr"] = rate
             self.optimizer.step()
             state.step += 1
+            state.finished = state.step == total_steps
             validation_loss = None
-            at_validation = state.step == total_steps or state.step % (settings.validate_every or epoch_steps) == 0
+            at_validation = state.finished or state.step % (settings.validate_every or epoch_steps) == 0
             if at_validation:
                 validation_loss = self.validate(val) if val else None
-                _note_validation(state, validation_loss)
+                _note_validation(state, validation_loss, total_steps)
             if self.rank == 0:
                 if at_validation or time.monotonic() - saved_at >= 60 * settings.checkpoint_minutes:
                     store.save(state, self.model, self.optimizer)
@@ -137,9 +138,9 @@ class Trainer:
         return values.tolist()
 
 
-def _note_validation(state: TrainingState, loss: float | None) -> None:
+def _note_validation(state: TrainingState, loss: float | None, total_steps: int) -> None:
     """With no validation data, the latest model counts as the best."""
     if loss is not None:
-        state.history.append({"step": state.step, "validation_loss": loss})
+        state.history.append({"step": state.step, "percent": 100 * state.step / total_steps, "validation_loss": loss})
     if loss is None or state.best_loss is None or loss < state.best_loss:
         state.best_step, state.best_loss = state.step, loss

@@ -100,7 +100,9 @@ class PointerTask(Task):
         assert name
         with find_model(name) as found:
             saved, wanted = read_part(found.path, part.kind)[1]["shape"], self._shape(part)
-            changes = {key: wanted.pop(key) for key in ("dropout", "window", "search", "sentence_weights") if key in wanted}
+            changes = {
+                key: wanted.pop(key) for key in ("dropout", "window", "search", "sentence_weights") if key in wanted
+            }
             for key, value in wanted.items():
                 if saved[key] != value:
                     raise UserError(

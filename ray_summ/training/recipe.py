@@ -3,6 +3,7 @@
 from typing import Annotated, Literal
 
 from pydantic import (
+    AfterValidator,
     BaseModel,
     BeforeValidator,
     ConfigDict,
@@ -13,7 +14,7 @@ from pydantic import (
     PositiveInt,
 )
 
-from ray_summ.models.placements import Placement
+from ray_summ.models.placements import check_placement
 
 Share = Annotated[float, Field(ge=0, lt=1)]
 CommaSeparated = BeforeValidator(lambda value: value.split(",") if isinstance(value, str) else value or ())
@@ -41,10 +42,17 @@ class DataSettings(Section):
     prepared: str | None = None
 
 
+class UntrainedSettings(Section):
+    width: Annotated[int, Field(ge=16, multiple_of=16)] = 64
+    layers: PositiveInt = 2
+    vocabulary: PositiveInt = 2000
+
+
 class TransformerSettings(Section):
     kind: Literal["transformer"] = "transformer"
     base: str
-    placement: Placement = "auto"
+    untrained: UntrainedSettings = UntrainedSettings()
+    placement: Annotated[str, AfterValidator(check_placement)] = "auto"
     max_speakers: PositiveInt = 16
     speaker_scale: NonNegativeFloat = 0.1
     dropout: Share | None = None

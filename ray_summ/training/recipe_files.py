@@ -1,9 +1,10 @@
 """Reads a recipe by name or path, and applies dotted overrides."""
 
+import copy
 import difflib
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import yaml
 from pydantic import BaseModel, ValidationError
@@ -18,6 +19,7 @@ DEFAULT_RECIPE = "quickstart"
 BUILT_IN = Path(__file__).parent.parent / "recipes"
 
 Overrides = Mapping[str, Any] | Sequence[str]
+Settings = TypeVar("Settings", bound=BaseModel)
 
 
 def recipe_names() -> list[str]:
@@ -27,6 +29,16 @@ def recipe_names() -> list[str]:
 def load_recipe(name_or_path: str, overrides: Overrides = ()) -> Recipe:
     """`overrides` are `key=value` strings, or a mapping from dotted keys to values."""
     values = _read(name_or_path)
+    values.pop("sweep", None)  # a file that describes a sweep can be trained once too
+    return make_recipe(overridden(values, overrides))
+
+
+def recipe_values(name_or_path: str, overrides: Overrides) -> dict[str, Any]:
+    return overridden(_read(name_or_path), overrides)
+
+
+def overridden(values: dict[str, Any], overrides: Overrides) -> dict[str, Any]:
+    values = copy.deepcopy(values)
     for key, value in _pairs(overrides):
         *sections, last = key.split(".")
         section = values
@@ -35,14 +47,29 @@ def load_recipe(name_or_path: str, overrides: Overrides = ()) -> Recipe:
                 section[name] = {}
             section = section[name]
         section[last] = value
+    return values
+
+
+def make_recipe(values: dict[str, Any]) -> Recipe:
     is_pointer = isinstance(values.get("model"), dict) and values["model"].get("kind") == "pointer"
-    kind = PointerRecipe if is_pointer else TransformerRecipe
-    try:
-        recipe = kind.model_validate(values)
-    except ValidationError as error:
-        raise UserError(_explain(error.errors(), _keys(kind))) from None
+    recipe: Recipe = validated(PointerRecipe, values) if is_pointer else validated(TransformerRecipe, values)
     find_preset(recipe.decode.preset)
     return recipe
+
+
+def validated(kind: type[Settings], values: dict[str, Any]) -> Settings:
+    try:
+        return kind.model_validate(values)
+    except ValidationError as error:
+        raise UserError(_explain(error.errors(), _keys(kind))) from None
+
+
+def dotted(values: Mapping[str, Any]) -> dict[str, Any]:
+    """Nested sections as one mapping from dotted keys."""
+    flat = {}
+    for key, value in values.items():
+        flat |= {f"{key}.{k}": v for k, v in dotted(value).items()} if isinstance(value, Mapping) else {key: value}
+    return flat
 
 
 def recipe_text(recipe: Recipe) -> str:
@@ -87,7 +114,7 @@ def _explain(problems: Sequence[Any], keys: list[str]) -> str:
         return f"The recipe has no key {key!r}: did you mean {nearest}?"
     if problem["type"] == "missing" or value is None:
         return f"The recipe needs {key}: add {key}=... to the command."
-    return f"{key} is {value!r}: {problem['msg'].replace('Input should', 'it should')}."
+    return f"{key} is {value!r}: {problem['msg'].replace('Input should', 'it should').removeprefix('Value error, ')}."
 
 
 def _keys(model: type[BaseModel]) -> list[str]:

@@ -7,7 +7,6 @@ from functools import lru_cache
 import numpy as np
 import pyarrow as pa
 
-from ray_summ.errors import UserError
 from ray_summ.models.examples import Example
 from ray_summ.storage import Location, read_parquet
 
@@ -29,10 +28,7 @@ class ShardManifest:
 
     @classmethod
     def read(cls, folder: Location) -> "ShardManifest":
-        values = (folder / MANIFEST).read_json()
-        if values["format_version"] > FORMAT_VERSION:
-            raise UserError(f"{folder} holds shards in a newer format than this ray-summ reads: upgrade it.")
-        return cls(**values)
+        return cls(**(folder / MANIFEST).read_versioned(FORMAT_VERSION))
 
     def write(self, folder: Location) -> None:
         (folder / MANIFEST).write_json(asdict(self))

@@ -1,11 +1,13 @@
 """The corpora that a recipe names."""
 
 import logging
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from ray_summ.corpora import Columns, Corpus
 from ray_summ.errors import UserError
+from ray_summ.records import Record
 from ray_summ.training.recipe import DataSettings
 
 SAMPLES = Path(__file__).parent.parent / "samples"
@@ -18,6 +20,9 @@ log = logging.getLogger(__name__)
 class Split:
     corpus: Corpus
     limit: int | None
+
+    def records(self) -> Iterator[Record]:
+        return self.corpus.records(self.limit)
 
 
 def open_splits(data: DataSettings) -> dict[str, Split]:

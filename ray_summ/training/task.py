@@ -27,6 +27,7 @@ class Task(ABC):
     vocabulary_columns: tuple[str, ...] = ()  # of the examples, whose words `prepare` counts
     writes = True  # whether the last stage's model writes summaries
     follows_queries = False
+    training_bytes = 2 * 2**30  # about what a worker needs
 
     @abstractmethod
     def example_maker(self, split: str) -> ExampleMaker: ...

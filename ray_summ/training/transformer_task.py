@@ -2,6 +2,7 @@
 
 import hashlib
 from functools import partial
+from itertools import chain
 
 import torch
 from transformers import GenerationConfig
@@ -11,21 +12,32 @@ from ray_summ.models.checkpoints import load_config, load_tokenizer
 from ray_summ.models.examples import TransformerExamples
 from ray_summ.models.folders import find_model, portable_name
 from ray_summ.models.generator import SearchSettings
+from ray_summ.models.placements import PLACEMENTS, own_dimensions
 from ray_summ.models.subwords import Subwords
 from ray_summ.models.transformer import Transformer
+from ray_summ.models.untrained import UNTRAINED, UntrainedPegasus
 from ray_summ.storage import Location
 from ray_summ.training.recipe import TransformerRecipe
+from ray_summ.training.splits import open_splits
 from ray_summ.training.task import Stage, Task
+
+ROWS_FOR_VOCABULARY = 20_000
+BYTES_A_WEIGHT = 20  # itself, its gradient, two moments, and copies in bfloat16
 
 
 class TransformerTask(Task):
     def __init__(self, recipe: TransformerRecipe) -> None:
         data, model = recipe.data, recipe.model
-        with find_model(model.base) as found:
-            tokenizer, window = load_tokenizer(found)
-            target_tokens = min(data.max_target_tokens, load_config(found).max_position_embeddings)
+        self.untrained = _untrained(recipe) if model.base == UNTRAINED else None
+        with self.untrained.saved() if self.untrained else find_model(model.base) as found:
+            (tokenizer, window), config = load_tokenizer(found), load_config(found)
             if found.manifest and model.placement not in ("auto", found.manifest["placement"]):
                 raise UserError(f"{model.base} has the placement {found.manifest['placement']}: keep it.")
+        if model.placement not in PLACEMENTS:
+            own_dimensions(model.placement, config.d_model)
+        target_tokens = min(data.max_target_tokens, config.max_position_embeddings)
+        layers = 12 * config.encoder_layers + 16 * config.decoder_layers
+        self.training_bytes += BYTES_A_WEIGHT * config.d_model * (config.vocab_size + layers * config.d_model)
         subwords = Subwords(tokenizer, min(window, data.max_source_tokens), marks_turns=True)
         self.maker = TransformerExamples(subwords, target_tokens, data.drop_long)
         self.recipe = recipe.model_copy(update={"model": model.model_copy(update={"base": portable_name(model.base)})})
@@ -38,13 +50,19 @@ class TransformerTask(Task):
         return f"{vocabulary} {self.maker.subwords.window} {self.maker.max_target_tokens} {self.maker.drop_long}"
 
     def stages(self, train: Location, trained: Location) -> list[Stage]:
-        return [Stage("transformer", partial(build_model, self.recipe), self.recipe.train)]
+        return [Stage("transformer", partial(build_model, self.recipe, self.untrained), self.recipe.train)]
 
 
-def build_model(recipe: TransformerRecipe) -> Transformer:
+def _untrained(recipe: TransformerRecipe) -> UntrainedPegasus:
+    records = open_splits(recipe.data)["train"].corpus.records(ROWS_FOR_VOCABULARY)
+    texts = (text for record in records for text in (record.text, *record.references, *chain(*record.turns)))
+    return UntrainedPegasus.for_texts(texts, **recipe.model.untrained.model_dump())
+
+
+def build_model(recipe: TransformerRecipe, untrained: UntrainedPegasus | None = None) -> Transformer:
     settings, decode = recipe.model, recipe.decode
     torch.manual_seed(recipe.train.seed)
-    with find_model(settings.base) as found:
+    with untrained.saved() if untrained else find_model(settings.base) as found:
         model = Transformer(found)
     if model.speakers is None:
         model.add_speakers(settings.placement, settings.max_speakers, settings.speaker_scale)

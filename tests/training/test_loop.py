@@ -81,14 +81,14 @@ def test_a_resumed_run_repeats_the_uninterrupted_runs_losses(make_recipe, folder
     (tmp_path / "resumed" / "latest-11").mkdir()
     (tmp_path / "resumed" / "latest-11" / "checkpoint.pt").write_text("half written")
     assert fit(recipe, folder, store) == uninterrupted[stop_at:]
-    assert sorted(path.name for path in (tmp_path / "resumed").iterdir()) == ["best-12", "latest-12", "state.json"]
+    assert sorted(path.name for path in (tmp_path / "resumed").iterdir()) == ["best-12", "state.json"]
 
 
 def test_the_best_model_outlives_worse_ones(make_recipe, folder, tmp_path, monkeypatch):
     losses = iter([3.0, 1.0, 2.0])
     monkeypatch.setattr(Trainer, "validate", lambda *_: next(losses))
     fit(make_recipe({"train.epochs": 3}), folder, CheckpointStore(Location.of(tmp_path / "run")))
-    assert sorted(path.name for path in (tmp_path / "run").iterdir()) == ["best-8", "latest-12", "state.json"]
+    assert sorted(path.name for path in (tmp_path / "run").iterdir()) == ["best-8", "state.json"]
 
 
 def test_training_in_bfloat16_lowers_the_loss(make_recipe, folder, tmp_path):

@@ -8,6 +8,7 @@ from ray_summ.corpora.formats.delimited import open_delimited
 from ray_summ.corpora.formats.documents import open_document, open_story
 from ray_summ.corpora.formats.json_rows import open_json
 from ray_summ.corpora.formats.parquet import open_parquet
+from ray_summ.corpora.formats.workbook import open_workbook
 from ray_summ.corpora.table import Table, Wanted
 
 READERS: dict[str, Callable[[DataFile, Wanted], AbstractContextManager[Table]]] = {
@@ -17,6 +18,7 @@ READERS: dict[str, Callable[[DataFile, Wanted], AbstractContextManager[Table]]] 
     ".json": open_json,
     ".csv": open_delimited,
     ".tsv": open_delimited,
+    **dict.fromkeys((".xlsx", ".xlsm", ".xls", ".ods"), open_workbook),
     ".txt": open_document,
     ".md": open_document,
     ".story": open_story,

@@ -9,11 +9,10 @@ from itertools import chain, islice
 
 from ray_summ.corpora.files import DataFile
 from ray_summ.corpora.spreadsheet import from_text_cell
-from ray_summ.corpora.table import BadRow, Row, Table, Wanted
+from ray_summ.corpora.table import HEADER_SEARCH_ROWS, BadRow, Row, Table, Wanted
 from ray_summ.errors import RowError
 from ray_summ.records import MAX_DOCUMENT_CHARACTERS
 
-_HEADER_SEARCH_LINES = 20
 _HEADER_CHARACTERS = 20_000
 
 
@@ -30,7 +29,7 @@ def open_delimited(file: DataFile, wanted: Wanted) -> Iterator[Table]:
     # Above the longest document, so that an overlong one is reported as such, under its own id.
     csv.field_size_limit(max(csv.field_size_limit(), 4 * MAX_DOCUMENT_CHARACTERS))
     with file.open_text() as text:
-        head = list(islice(text, _HEADER_SEARCH_LINES))
+        head = list(islice(text, HEADER_SEARCH_ROWS))
         header = _find_header(head, "\t" if file.suffix == ".tsv" else ",", wanted)
         if header is None:
             yield Table(iter(()))

@@ -1,0 +1,49 @@
+"""ray-summ batch"""
+
+from typing import Annotated
+
+from typer import Argument, Option
+
+from ray_summ.cli.shared import (
+    Address,
+    IdColumn,
+    Limit,
+    MaxWords,
+    Model,
+    Preset,
+    Query,
+    Selector,
+    Sentences,
+    TextColumn,
+    Words,
+)
+from ray_summ.decoding.presets import DEFAULT_PRESET
+from ray_summ.models import DEFAULT_MODEL
+
+
+def batch(
+    input: Annotated[str, Argument(help="A file, folder, glob, cloud URI or hub dataset.")],
+    output: Annotated[str, Option(help="The folder for the part files.")],
+    model: Model = DEFAULT_MODEL,
+    preset: Preset = DEFAULT_PRESET,
+    selector: Selector = None,
+    query: Query = None,
+    words: Words = None,
+    max_words: MaxWords = None,
+    sentences: Sentences = None,
+    format: Annotated[str, Option(help="parquet, jsonl or csv.")] = "parquet",
+    evidence: Annotated[bool, Option("--evidence", help="Add the source spans that each summary rests on.")] = False,
+    limit: Limit = None,
+    text_column: TextColumn = None,
+    id_column: IdColumn = None,
+    query_column: Annotated[str | None, Option(help="A column with each row's query.")] = None,
+    words_column: Annotated[str | None, Option(help="A column with each row's --words.")] = None,
+    workers: Annotated[int | None, Option(help="By default, one for each GPU, or else for each CPU.")] = None,
+    gpus: Annotated[int | None, Option(help="GPUs for the whole job. By default, all.")] = None,
+    address: Address = None,
+) -> None:
+    """Summarize a corpus on Ray."""
+    arguments = dict(locals())
+    from ray_summ.stages.batch import batch
+
+    print(batch(**arguments).output)
