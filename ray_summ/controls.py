@@ -1,9 +1,14 @@
 """What a user asks of one summary."""
 
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, replace
 from numbers import Integral
 
 from ray_summ.errors import UserError
+from ray_summ.records import Record
+
+MAX_QUERY_CHARACTERS = 4000
+_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 @dataclass(frozen=True, slots=True)
@@ -12,6 +17,7 @@ class Controls:
     words: int | None = None
     max_words: int | None = None
     sentences: int | None = None
+    speaker: str | None = None
     enforced: bool = True  # if not, the model is told the length and the search leaves it alone
 
     def __post_init__(self) -> None:
@@ -22,10 +28,26 @@ class Controls:
                 raise UserError(f"{name} is {value!r}: give a whole number of at least 1.")
         if len(given) > 1:
             raise UserError(f"{' and '.join(given)} each set the length: give one of them.")
-        if self.query is not None and not isinstance(self.query, str):
-            raise UserError(f"query is {self.query!r}: give a text.")
-        if self.query is not None and not self.query.strip():
-            object.__setattr__(self, "query", None)
+        for name in ("query", "speaker"):
+            if (text := getattr(self, name)) is None:
+                continue
+            if not isinstance(text, str) or _SURROGATE.search(text):
+                raise UserError(f"{name} is {ascii(text)[:60]}: give a text.")
+            if len(text) > MAX_QUERY_CHARACTERS:
+                raise UserError(f"{name} has {len(text):,} characters: give {MAX_QUERY_CHARACTERS:,} at most.")
+            object.__setattr__(self, name, text.strip() or None)
+
+    def for_record(self, record: Record) -> "Controls":
+        """A row's own controls take the place of these, but `max_words` caps every row."""
+        own = Controls(record.query, record.words, record.max_words, record.sentences, record.speaker)
+        if own.word_limit and self.max_words and own.word_limit > self.max_words:
+            own = replace(own, words=own.words and self.max_words, max_words=own.max_words and self.max_words)
+        if own.sentences and self.max_words:
+            raise UserError("sentences and max_words each set the length: give one of them.")
+        length = own if own.sets_length else self
+        return replace(
+            length, query=own.query or self.query, speaker=own.speaker or self.speaker, enforced=self.enforced
+        )
 
     @property
     def word_limit(self) -> int | None:
@@ -34,3 +56,7 @@ class Controls:
     @property
     def sets_length(self) -> bool:
         return bool(self.word_limit or self.sentences)
+
+    @property
+    def steers(self) -> bool:
+        return bool(self.query or self.speaker)

@@ -15,12 +15,18 @@ class RowError(UserError):
 
     @classmethod
     def unknown_script(cls, script: str) -> "RowError":
-        return cls("unknown_script", f"this model does not know {script} script; lead-3 serves any language")
+        return cls("unknown_script", f"this model does not know {script} script; the model extract serves any language")
 
     @classmethod
     def internal(cls, error: Exception) -> "RowError":
         """For a fault of ours that one odd text sets off, which must not end a job of millions."""
         return cls("internal", f"{type(error).__name__}: {first_line(error)}")
+
+    @classmethod
+    def of(cls, error: Exception) -> "RowError":
+        if isinstance(error, RowError):
+            return error
+        return cls("controls", str(error)) if isinstance(error, UserError) else cls.internal(error)
 
     def __str__(self) -> str:
         return f"{self.reason}: {self.detail}"

@@ -17,7 +17,7 @@ from ray_summ.corpora.spreadsheet import as_text_cell
 from ray_summ.errors import RowError, UserError
 from ray_summ.metrics.bootstrap import Difference, mean_interval, paired_difference
 from ray_summ.metrics.rouge import ROUGE_TYPES, SIGNATURE, RougeScores, come_in_lines, rouge
-from ray_summ.models.baselines import BASELINES, join_spans
+from ray_summ.models.baselines import BASELINES, baseline_summary
 from ray_summ.records import Record
 from ray_summ.storage import Location
 from ray_summ.text.documents import make_document
@@ -178,7 +178,7 @@ def _baseline_prediction(name: str, record: Record) -> Record:
         document = make_document(record)
     except RowError as error:
         return Record(record.id, error=error)
-    return Record(record.id, references=(join_spans(document, BASELINES[name](document)),))
+    return Record(record.id, references=(baseline_summary(name, document).text,))
 
 
 def summaries_by_id(predictions: Iterable[Record]) -> dict[str, str]:

@@ -1,23 +1,24 @@
 """The values that pass between the layers."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any, Literal
 
 from ray_summ.errors import RowError
 
 MAX_DOCUMENT_CHARACTERS = 20_000_000
 
-FinishReason = Literal["stop", "length", "cut", "error"]
+FinishReason = Literal["stop", "length", "cut", "no_match", "error"]
 
 
 @dataclass(frozen=True, slots=True)
 class Turn:
-    """What one speaker said: `text == document.text[start:end]`. Text before any speaker has the speaker ""."""
+    """What one speaker said: `text` is `document.text[start:end]`. Text that no one is named for has the speaker ""."""
 
     speaker: str
     text: str
     start: int
     end: int
+    time: str | None = None  # as the source writes it
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,6 +27,7 @@ class Document:
 
     text: str
     turns: tuple[Turn, ...] = ()
+    has_markup: bool = False  # a subtitle file's tags, which are not speech
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,11 +36,15 @@ class Record:
 
     id: int | str
     text: str = ""
-    turns: tuple[tuple[str, str], ...] = ()  # (speaker, text), when the corpus lists turns in place of a text
+    turns: tuple[tuple[str, ...], ...] = ()  # (speaker, text) and perhaps a time, if the corpus lists turns
     references: tuple[str, ...] = ()
     query: str | None = None
     words: int | None = None
     error: RowError | None = None
+    speaker: str | None = None
+    max_words: int | None = None
+    sentences: int | None = None
+    kept: tuple[Any, ...] = ()  # the cells of the columns that a batch job carries through
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,6 +54,12 @@ class Span:
     start: int
     end: int
     weight: float
+    speaker: str | None = None
+    time: str | None = None
+
+    def to_dict(self) -> dict[str, Any]:
+        known = {name: value for name, value in (("speaker", self.speaker), ("time", self.time)) if value}
+        return {"start": self.start, "end": self.end, "weight": self.weight} | known
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,4 +85,4 @@ class Summary:
             "read_fraction": self.read_fraction,
             "error": self.error,
         }
-        return row | {"evidence": list(map(asdict, self.evidence))} if with_evidence else row
+        return row | {"evidence": [span.to_dict() for span in self.evidence]} if with_evidence else row

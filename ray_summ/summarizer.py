@@ -4,25 +4,29 @@ import os
 import threading
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field
+from functools import partial
 from typing import TYPE_CHECKING
 
 from ray_summ.controls import Controls
-from ray_summ.decoding.abilities import Abilities
+from ray_summ.decoding.abilities import Abilities, trained_selector
 from ray_summ.decoding.hypothesis import Result
-from ray_summ.decoding.presets import DEFAULT_PRESET, find_preset
+from ray_summ.decoding.presets import DEFAULT_PRESET, Preset, find_preset
 from ray_summ.errors import RowError, UserError
-from ray_summ.models import DEFAULT_MODEL
-from ray_summ.models.baselines import BASELINES, join_spans
+from ray_summ.model_choice import choose_model
+from ray_summ.models import DEFAULT_MODEL, DEFAULT_SELECTOR
+from ray_summ.models.baselines import BASELINES, baseline_summary
 from ray_summ.models.folders import find_model
-from ray_summ.records import Document, Record, Span, Summary
+from ray_summ.records import Document, Record, Summary
+from ray_summ.selection.extract import extract
+from ray_summ.selection.relevance import Scorer
+from ray_summ.selection.weighing import NoMatch, Weigher
 from ray_summ.text.documents import make_document
-from ray_summ.text.words import count_words
 
 if TYPE_CHECKING:
-    from ray_summ.decoding.writer import Writer
+    from ray_summ.decoding.writer import Draft, Writer
 
-Input = str | Sequence[tuple[str, str]] | Record | Document
+Input = str | Sequence[tuple[str, ...]] | Record | Document
 MAX_HELD_BACK = 1024  # finished summaries that wait for an earlier document
 
 
@@ -31,29 +35,20 @@ class Ticket:
     """A submitted document. `summary` is set when it is done."""
 
     summary: Summary | None = None
-    request_id: int | None = None
-    read_fraction: float = 1.0
-    evidence: tuple[Span, ...] = ()
-    short_source: str = ""  # the source, if it is its own length that limits the summary
-
-    def finish(self, outcome: Result | RowError) -> None:
-        if isinstance(outcome, RowError):
-            self.summary = Summary.failed(outcome)
-            return
-        text, reason = outcome.hypothesis.text, outcome.finish_reason
-        if reason == "cut" and self.short_source and outcome.hypothesis.words >= count_words(self.short_source):
-            text, reason = self.short_source, "length"  # no sentence is shorter than the source, so that is the summary
-        text = " ".join(text.split())
-        self.summary = Summary(text, count_words(text), reason, self.read_fraction, self.evidence)
+    draft: "Draft | None" = None
+    results: dict[int, Result | None] = field(default_factory=dict)  # by request
 
 
 class Summarizer:
     """Safe to share between threads, whose documents then run in one batch."""
 
-    def __init__(self, model: str, preset: str, writer: "Writer | None") -> None:
-        self.model, self.preset = model, preset
-        self._writer = writer
+    def __init__(
+        self, model: str, preset: str, abilities: Abilities, weigher: Weigher, writer: "Writer | None"
+    ) -> None:
+        self.model, self.preset, self.abilities = model, preset, abilities
+        self._weigher, self._writer = weigher, writer
         self._tickets: dict[int, Ticket] = {}
+        self._arrivals: deque[Ticket] = deque()
         self._lock = threading.RLock()
 
     @classmethod
@@ -65,44 +60,53 @@ class Summarizer:
         selector: "str | os.PathLike[str] | None" = None,
         device: str | None = None,
     ) -> "Summarizer":
-        """`model` is a hub name, a trained model's folder, `lead-3` or `longest-3`.
+        """`model` is a hub name, a trained model's folder, `extract`, `lead-3` or `longest-3`.
 
-        `selector` is a trained selector's folder, to take the place of a pointer-generator's own.
+        `selector` is a cross-encoder, a sentence embedder or a trained selector's folder.
         """
         model, chosen = os.fspath(model), find_preset(preset)
         selector = os.fspath(selector) if selector else None
-        if model in BASELINES:
-            if selector:
-                raise UserError(f"{model} takes no selector: leave it out.")
-            return cls(model, preset, None)
-        with find_model(model) as found:
-            Abilities.of(found, selector)  # refuses a wrong choice before the slow import
-            from ray_summ.decoding.loading import load_writer  # imports torch, which the baselines do without
+        weigher, writer = Weigher(None, partial(_load_scorer, selector or DEFAULT_SELECTOR, chosen, device)), None
+        with choose_model(model, selector) as choice:
+            if choice.model or choice.selector:
+                from ray_summ.decoding import loading  # imports torch, which the others do without
 
-            return cls(model, preset, load_writer(found, chosen, device, selector))
+                if trained := trained_selector(choice.model, choice.selector):
+                    default = partial(_load_scorer, DEFAULT_SELECTOR, chosen, device)
+                    weigher = Weigher(loading.load_trained_selector(trained), default)
+                elif selector:
+                    weigher.expect_queries()
+                writer = loading.load_writer(choice.model, chosen, device) if choice.model else None
+        return cls(model, preset, choice.abilities, weigher, writer)
 
     def summarize(
         self,
         text: Input,
         *,
         query: str | None = None,
+        speaker: str | None = None,
         words: int | None = None,
         max_words: int | None = None,
         sentences: int | None = None,
     ) -> Summary:
         """`text` is a string or a list of (speaker, text) pairs. Raises `UserError` if it cannot be summarized."""
-        controls = Controls(query, words, max_words, sentences)
+        controls = Controls(query, words, max_words, sentences, speaker)
         self.check(controls)
         summary = next(filter(None, self.steps([(text, controls)])))
         if summary.error:
             raise RowError(*summary.error.split(": ", 1))
         return summary
 
+    def summarize_each(self, jobs: Iterable[tuple[Input, Controls]]) -> Iterator[Summary]:
+        """`summarize_many` with controls for each text."""
+        return (summary for summary in self.steps(jobs) if summary)
+
     def summarize_many(
         self,
         texts: Iterable[Input],
         *,
         query: str | None = None,
+        speaker: str | None = None,
         words: int | None = None,
         max_words: int | None = None,
         sentences: int | None = None,
@@ -110,15 +114,12 @@ class Summarizer:
         """Lazy, and in input order. A text that cannot be summarized gets a summary with `error`."""
         if isinstance(texts, str):
             raise UserError("summarize_many takes several texts: pass a list, or call summarize.")
-        controls = Controls(query, words, max_words, sentences)
+        controls = Controls(query, words, max_words, sentences, speaker)
         self.check(controls)
-        return (summary for summary in self.steps((text, controls) for text in texts) if summary)
+        return self.summarize_each((text, controls) for text in texts)
 
     def steps(self, jobs: Iterable[tuple[Input, Controls]]) -> Iterator[Summary | None]:
-        """`summarize_many` with controls for each text, and a None after each step, when a caller can do other work.
-
-        A record's own `words` take precedence, up to `max_words`.
-        """
+        """`summarize_each` with a None after each step, when a caller can do other work."""
         pending: deque[Ticket] = deque()
         jobs = iter(jobs)
         try:
@@ -126,63 +127,85 @@ class Summarizer:
                 if pending and pending[0].summary:
                     yield pending[0].summary
                     pending.popleft()
-                elif (not pending or (self._has_room and len(pending) < MAX_HELD_BACK)) and (job := next(jobs, None)):
-                    pending.append(self._submit_or_fail(*job))
+                elif (not pending or (self.has_room and len(pending) < MAX_HELD_BACK)) and (job := next(jobs, None)):
+                    pending.append(self.submit(*job))
                 elif pending:
-                    self._step()
+                    self.step()
                     yield None
                 else:
                     return
         finally:
             for ticket in pending:
-                self._cancel(ticket)
+                self.cancel(ticket)
 
     def check(self, controls: Controls) -> None:
-        """Raises `UserError` for controls that this model cannot follow."""
-        if self._writer:
-            self._writer.abilities.check(controls)
-        elif controls.query or controls.sets_length:
-            raise UserError(f"{self.model} always takes three sentences: leave out the query and the length.")
+        """Raises `UserError` for controls that this model cannot follow. Loads the selector that a query needs."""
+        self.abilities.check(controls)
+        if controls.query:
+            self._weigher.expect_queries()
 
     @property
-    def _has_room(self) -> bool:
-        return self._writer is None or self._writer.engine.has_room
+    def has_room(self) -> bool:
+        return self._writer is None or len(self._writer.engine) + len(self._arrivals) < self._writer.engine.capacity
 
-    def _submit_or_fail(self, text: Input, controls: Controls) -> Ticket:
+    def submit(self, text: Input, controls: Controls) -> Ticket:
+        """Selects what to read, without waiting for a step. A text that cannot be summarized gets its error at once."""
+        if controls.query and self.abilities.takes_controls:
+            self._weigher.expect_queries()  # a selector that cannot be loaded is not this text's fault
         try:
-            return self._submit(text, controls)
-        except UserError as error:
-            return Ticket(Summary.failed(error if isinstance(error, RowError) else RowError("controls", str(error))))
+            ticket = self._begin(make_document(text), controls)
+        except NoMatch:
+            return Ticket(Summary("", 0, "no_match", 0.0))
+        except (MemoryError, OSError):
+            raise
         except Exception as error:
-            return Ticket(Summary.failed(RowError.internal(error)))
+            return Ticket(Summary.failed(RowError.of(error)))
+        if ticket.draft:
+            self._arrivals.append(ticket)
+        return ticket
 
-    def _submit(self, text: Input, controls: Controls) -> Ticket:
-        document = make_document(text)
-        if isinstance(text, Record) and text.words:
-            words = min(text.words, controls.max_words or text.words)
-            controls = replace(controls, words=words, max_words=None, sentences=None)
-        self.check(controls)
+    def step(self) -> None:
+        """Advances every submitted document by one token."""
         if self._writer is None:
-            spans = BASELINES[self.model](document)
-            summary = join_spans(document, spans)
-            evidence = tuple(Span(start, end, 1.0) for start, end in spans)
-            return Ticket(Summary(summary, count_words(summary), "stop", 1.0, evidence))
+            return
         with self._lock:
-            request, evidence = self._writer.request(document, controls)
-            request_id = self._writer.engine.submit(request)
-            ticket = self._tickets[request_id] = Ticket(None, request_id, request.source.read_fraction, evidence)
-            if request.budget and ticket.read_fraction == 1 and request.budget.ceiling == count_words(document.text):
-                ticket.short_source = document.text
-            return ticket
+            engine = self._writer.engine
+            while self._arrivals:
+                ticket = self._arrivals.popleft()
+                for part in ticket.draft.parts if ticket.draft else ():
+                    ticket.results[request_id := engine.submit(part.request)] = None
+                    self._tickets[request_id] = ticket
+            for request_id, outcome in engine.step().items():
+                if request_id in self._tickets:
+                    self._finish(self._tickets.pop(request_id), request_id, outcome)
 
-    def _step(self) -> None:
-        assert self._writer
+    def cancel(self, ticket: Ticket) -> None:
         with self._lock:
-            for request_id, outcome in self._writer.engine.step().items():
-                self._tickets.pop(request_id).finish(outcome)
+            ticket.draft = None
+            for request_id in ticket.results:
+                if self._writer and self._tickets.pop(request_id, None):
+                    self._writer.engine.cancel(request_id)
 
-    def _cancel(self, ticket: Ticket) -> None:
-        if self._writer and ticket.request_id is not None:
-            with self._lock:
-                self._writer.engine.cancel(ticket.request_id)
-                self._tickets.pop(ticket.request_id, None)
+    def _begin(self, document: Document, controls: Controls) -> Ticket:
+        self.abilities.check(controls)
+        if self.model in BASELINES:
+            return Ticket(baseline_summary(self.model, document))
+        if self._writer is None:
+            return Ticket(extract(self._weigher.weigh(document, controls, by_trained=True), controls))
+        return Ticket(draft=self._writer.draft(document, controls, self._weigher))
+
+    def _finish(self, ticket: Ticket, request_id: int, outcome: Result | RowError) -> None:
+        if isinstance(outcome, RowError):
+            self.cancel(ticket)
+            ticket.summary = Summary.failed(outcome)
+            return
+        ticket.results[request_id] = outcome
+        if ticket.draft and len(results := list(filter(None, ticket.results.values()))) == len(ticket.results):
+            ticket.summary, ticket.draft = ticket.draft.summary(results), None
+
+
+def _load_scorer(name: str, preset: Preset, device: str | None) -> Scorer:
+    from ray_summ.decoding.loading import load_scorer
+
+    with find_model(name) as found:
+        return load_scorer(found, preset, device)

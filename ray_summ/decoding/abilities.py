@@ -1,38 +1,53 @@
-"""Which controls a model can follow. A job asks before it starts, without loading the model."""
+"""What a model is and which controls it can follow. A job asks before it starts, without loading the model."""
 
 from dataclasses import dataclass
 from pathlib import Path
 
 from ray_summ.controls import Controls
 from ray_summ.errors import RowError, UserError
-from ray_summ.models.folders import FoundModel, find_model, read_part, transformer_config
+from ray_summ.models.folders import FoundModel, checkpoint_config, max_positions, read_part
 from ray_summ.models.pointer import MAX_LENGTH
 
 
 @dataclass(frozen=True)
 class Abilities:
-    max_positions: int
+    max_positions: int | None = None  # None for a model that only copies sentences
     needs_query: bool = False
+    takes_controls: bool = True
 
     @classmethod
-    def of(cls, found: FoundModel, selector: str | None) -> "Abilities":
-        if not found.is_recurrent:
-            if selector:
-                raise UserError("Only a pointer-generator takes a selector: leave it out.")
-            return cls(transformer_config(found).get("max_position_embeddings", 1024))
-        read_part(found.path, "generator")
-        if not selector and not Path(found.path, "selector").is_dir():
-            return cls(MAX_LENGTH)
-        with find_model(selector or found.path) as chosen:
-            return cls(MAX_LENGTH, read_part(chosen.path, "selector")[1]["shape"]["needs_query"])
+    def of(cls, model: FoundModel | None, selector: FoundModel | None) -> "Abilities":
+        """`model` is None for `extract`."""
+        trained = trained_selector(model, selector)
+        needs_query = trained is not None and read_part(trained, "selector")[1]["shape"]["needs_query"]
+        if selector and not selector.manifest and checkpoint_config(selector).get("is_encoder_decoder"):
+            raise UserError(f"{selector.path} writes text: as a selector, give a cross-encoder or a sentence embedder.")
+        if model is None:
+            return cls(None, needs_query)
+        if model.is_recurrent:
+            read_part(model.path, "generator")
+            return cls(MAX_LENGTH, needs_query)
+        config = checkpoint_config(model)
+        if not config.get("is_encoder_decoder") or config.get("vocab_size") is None or "num_mel_bins" in config:
+            raise UserError(f"{model.path} is a {config.get('model_type')} model: give an encoder-decoder for text.")
+        return cls(max_positions(config), needs_query)
 
     def check(self, controls: Controls) -> None:
+        if not self.takes_controls and (controls.steers or controls.sets_length):
+            raise UserError(
+                "A baseline always takes three sentences: leave out the controls, or use the model extract."
+            )
         for name in ("words", "max_words", "sentences"):
-            if (getattr(controls, name) or 0) >= self.max_positions:
+            if self.max_positions and (getattr(controls, name) or 0) >= self.max_positions:
                 raise UserError(
                     f"{name} is more than this model can write ({self.max_positions} tokens): ask for less."
                 )
         if self.needs_query and not controls.query:
             raise RowError("no_query", "this model was trained to answer a query; give one")
-        if controls.query and not self.needs_query:
-            raise UserError("This model does not follow a query: leave it out, or use a model trained with queries.")
+
+
+def trained_selector(model: FoundModel | None, selector: FoundModel | None) -> str | None:
+    """The folder of the recurrent selector in use: the one that was asked for, or else a pointer-generator's own."""
+    if selector:
+        return selector.path if selector.manifest else None
+    return model.path if model and model.is_recurrent and Path(model.path, "selector").is_dir() else None

@@ -11,8 +11,11 @@ class Attention(Protocol):
     def within_source(self, projected: Tensor) -> Tensor:
         """The encoder's self-attention: (tokens, 3, heads, depth) to (tokens, width)."""
 
-    def admit(self, source: Iterable[Tensor], layers: int) -> Any:
-        """Keep a request's keys and values, (tokens, 2, heads, depth) for each layer, and return their handle."""
+    def admit(self, source: Iterable[Tensor], layers: int, bias: Tensor | None) -> Any:
+        """Keep a request's keys and values, (tokens, 2, heads, depth) for each layer, and return their handle.
+
+        `bias` (tokens,) is added to the scores of cross-attention.
+        """
 
     def begin_step(self, handles: Sequence[Any], parents: Sequence[list[int]]) -> None: ...
 

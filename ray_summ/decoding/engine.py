@@ -11,7 +11,7 @@ from torch import Tensor
 from ray_summ.decoding.hypothesis import Result
 from ray_summ.decoding.length import Budget
 from ray_summ.decoding.search import BeamSearch
-from ray_summ.errors import RowError
+from ray_summ.errors import RowError, UserError
 from ray_summ.models.generator import Generator, Move, SearchSettings, Source
 
 BLOCK = 128
@@ -27,6 +27,7 @@ class Request:
 
 @dataclass
 class Running:
+    request: Request
     state: Any
     search: BeamSearch
 
@@ -39,7 +40,7 @@ class Engine:
     """One thread drives an engine at a time."""
 
     def __init__(self, generator: Generator) -> None:
-        self.generator = generator
+        self.generator, self.capacity = generator, generator.capacity
         self.waiting: dict[int, Request] = {}
         self.running: dict[int, Running] = {}
         self._ids = itertools.count()
@@ -50,7 +51,7 @@ class Engine:
 
     @property
     def has_room(self) -> bool:
-        return len(self) < self.generator.capacity
+        return len(self) < self.capacity
 
     def submit(self, request: Request) -> int:
         request_id = next(self._ids)
@@ -65,9 +66,22 @@ class Engine:
     @torch.inference_mode()
     def step(self) -> dict[int, Result | RowError]:
         """Advance every running request by one token, and return those that finished."""
-        failed = self._admit()
-        if not self.running:
-            return {**failed}
+        outcomes: dict[int, Result | RowError] = {}
+        try:
+            self._admit(outcomes)
+            return outcomes | (self._advance() if self.running else {})
+        except torch.OutOfMemoryError:
+            if self.capacity == 1:
+                raise UserError("The GPU has no memory for even one document: free some, or use the CPU.") from None
+        # Outside the handler, whose traceback holds the tensors. The step may have broken off anywhere, so all restart.
+        self.capacity = max(1, len(self.running) // 2)
+        restarted = {request_id: running.request for request_id, running in self.running.items()}
+        for request_id in restarted:
+            self.cancel(request_id)
+        self.waiting = restarted | self.waiting
+        return outcomes
+
+    def _advance(self) -> dict[int, Result]:
         searches = [running.search for running in self.running.values()]
         starts = list(itertools.accumulate((len(search.live) for search in searches), initial=0))
         scores = self.generator.advance([running.move() for running in self.running.values()])  # (rows, vocabulary)
@@ -79,7 +93,7 @@ class Engine:
         finished = {key: running.search.result for key, running in self.running.items() if running.search.result}
         for request_id in finished:
             self.cancel(request_id)
-        return {**finished, **failed}
+        return finished
 
     def run(self, requests: Iterable[Request]) -> list[Result]:
         """The results of some requests, in their order, from an engine that has no others."""
@@ -92,17 +106,17 @@ class Engine:
                 outcomes[request_id] = outcome
         return [outcomes[request_id] for request_id in ids]
 
-    def _admit(self) -> dict[int, RowError]:
-        failed = {}
-        while self.waiting and len(self.running) < self.generator.capacity:
+    def _admit(self, failed: dict[int, Result | RowError]) -> None:
+        while self.waiting and len(self.running) < self.capacity:
             request_id, request = next(iter(self.waiting.items()))
             try:
                 state = self.generator.encode(request.source, request.words)
-                self.running[request_id] = Running(state, BeamSearch(request.source, request.settings, request.budget))
+                self.running[request_id] = Running(
+                    request, state, BeamSearch(request.source, request.settings, request.budget)
+                )
             except (IndexError, ValueError) as error:  # the source's fault; a device's or memory's is not caught
                 failed[request_id] = RowError.internal(error)
             del self.waiting[request_id]
-        return failed
 
     def _ban(self, scores: Tensor, searches: list[BeamSearch], starts: list[int]) -> None:
         pairs = [(start + row, token) for s, start in zip(searches, starts, strict=False) for row, token in s.banned()]

@@ -13,6 +13,7 @@ TOKENS_A_WORD = 3  # an upper bound, in practice
 TOKENS_A_SENTENCE = 80
 WORDS_A_SENTENCE = 14  # a usual one
 FILLABLE_SHARE = 0.5  # of a source's words; a model that is pushed to write more invents
+EXCERPT_SHARE = 0.7  # of the words of an excerpt, which is denser
 # What a missing word costs, in nats, against a less likely ending.
 AIM_PULL = 1.3
 CEILING_PULL = 0.1
@@ -30,25 +31,27 @@ class Budget:
     counts_down: bool = False  # such a model writes a full stop on time, whatever came before it
 
 
-def planned_words(controls: Controls, usual_words: int | None, source_words: int) -> int | None:
+def planned_words(controls: Controls, usual_words: int | None, read_words: int, document_words: int) -> int | None:
     """The length that a selector and a countdown are told."""
-    if usual_words is None:
-        return controls.words and _fillable(controls.words, source_words)
-    if controls.sentences:
-        return _fillable(controls.sentences * min(WORDS_A_SENTENCE, usual_words), source_words)
-    return _fillable(controls.words or min(usual_words, controls.max_words or usual_words), source_words)
-
-
-def _fillable(words: int, source_words: int) -> int:
-    return min(words, max(1, round(source_words * FILLABLE_SHARE)))
+    words = controls.words
+    if usual_words and controls.sentences:
+        words = controls.sentences * min(WORDS_A_SENTENCE, usual_words)
+    elif usual_words and not words:
+        words = min(usual_words, controls.max_words or usual_words)
+    return words and min(words, max(1, round(min(document_words * FILLABLE_SHARE, read_words * EXCERPT_SHARE))))
 
 
 def plan_length(
-    controls: Controls, settings: SearchSettings, max_positions: int, source_words: int, source_sentences: int
+    controls: Controls,
+    settings: SearchSettings,
+    max_positions: int,
+    source_words: int,
+    document_words: int,
+    source_sentences: int,
 ) -> tuple[SearchSettings, Budget]:
     """Fit a model's usual limits to one request. No summary is longer than its source or is padded out to a length."""
     ceiling = min(controls.word_limit or source_words, source_words)
-    aim = _fillable(controls.words, source_words) if controls.words else None
+    aim = planned_words(controls, None, source_words, document_words)
     sentences = min(controls.sentences, source_sentences) if controls.sentences else None
     wanted = TOKENS_A_SENTENCE * (sentences or 0) + TOKENS_A_WORD * min(controls.word_limit or 0, ceiling)
     least = 0 if aim or sentences else min(settings.min_tokens, source_words // 3, ceiling * 2 // 3)

@@ -1,5 +1,8 @@
 """From a model's files to a `Writer`."""
 
+from dataclasses import replace
+from typing import Any
+
 import torch
 
 from ray_summ.decoding.pointer_step import PointerStep
@@ -7,46 +10,80 @@ from ray_summ.decoding.presets import Preset
 from ray_summ.decoding.products import cpu_product, dense_product
 from ray_summ.decoding.writer import Writer
 from ray_summ.errors import UserError, first_line
-from ray_summ.models.folders import FoundModel, find_model
-from ray_summ.models.hardware import best_device, keep_freed_memory
-from ray_summ.models.pointer import combined
+from ray_summ.models.folders import OWN_STEP, FoundModel, checkpoint_config
+from ray_summ.models.generator import SearchSettings
+from ray_summ.models.hardware import best_device, has_fast_bfloat16, keep_freed_memory
 from ray_summ.models.pointer.generator import PointerGenerator
 from ray_summ.models.pointer.selector import RecurrentSelector
+from ray_summ.selection.relevance import Scorer
+
+# Imports of transformers are inside the functions: they take seconds that the pointer-generator need not wait.
 
 
-def load_writer(found: FoundModel, preset: Preset, device: str | None, selector: str | None = None) -> Writer:
+def load_writer(found: FoundModel, preset: Preset, device: str | None) -> Writer:
     if found.is_recurrent:
         # Its steps are many small operations, which leave a GPU waiting.
-        writer = _load_pointer(found, preset, _find_device(device or "cpu"), selector)
-    else:
+        writer = _load_pointer(found, preset, _find_device(device or "cpu"))
+    elif checkpoint_config(found)["model_type"] in OWN_STEP:
         writer = _load_transformer(found, preset, _find_device(device))
+    else:
+        writer = _load_other(found, preset, _find_device(device))
     keep_freed_memory()
     return writer
 
 
-def _load_pointer(found: FoundModel, preset: Preset, device: torch.device, selector_name: str | None) -> Writer:
+def load_trained_selector(path: str) -> RecurrentSelector:
+    return RecurrentSelector.load(path)
+
+
+def load_scorer(found: FoundModel, preset: Preset, device: str | None) -> Scorer:
+    from ray_summ.models.scorers import PretrainedScorer
+
+    scorer = PretrainedScorer(found, _find_device(device), preset.exact)
+    keep_freed_memory()
+    return scorer
+
+
+def _load_pointer(found: FoundModel, preset: Preset, device: torch.device) -> Writer:
     # In float32 under every preset: the model is small, and its time goes elsewhere.
     product = cpu_product(quantized=False) if device.type == "cpu" else dense_product(device, torch.float32)
-    generator = PointerStep(PointerGenerator.load(found.path), product, device)
-    if not selector_name and found.manifest and found.manifest["kind"] != combined.KIND:
-        return Writer(generator, preset)
-    with find_model(selector_name or found.path) as selector:
-        return Writer(generator, preset, selector=RecurrentSelector.load(selector.path).to(device))
+    return Writer(PointerStep(PointerGenerator.load(found.path), product, device), preset)
 
 
 def _load_transformer(found: FoundModel, preset: Preset, device: torch.device) -> Writer:
-    # These import transformers, which takes seconds that the pointer-generator need not wait.
     from ray_summ.decoding.kernels import choose_kernels
     from ray_summ.decoding.transformer_step import TransformerGenerator
-    from ray_summ.models.checkpoints import search_settings
     from ray_summ.models.transformer import Transformer
 
     model = Transformer(found)
-    special = frozenset(model.tokenizer.all_special_ids)
-    settings = search_settings(model.network, special, like_generate=False)
-    generate_settings = search_settings(model.network, special, like_generate=True) if preset.exact else None
+    settings, generate_settings = _settings(model.network, model.tokenizer, preset)
     generator = TransformerGenerator(model, settings, choose_kernels(model.config, device, preset.exact))
     return Writer(generator, preset, generate_settings)
+
+
+def _load_other(found: FoundModel, preset: Preset, device: torch.device) -> Writer:
+    from ray_summ.decoding.library_step import LibraryGenerator
+    from ray_summ.models.checkpoints import load_network, load_tokenizer
+    from ray_summ.models.subwords import Subwords
+
+    is_low = device.type == "cuda" and not preset.exact and has_fast_bfloat16(device)
+    network = load_network(found, torch.bfloat16 if is_low else torch.float32).to(device)
+    tokenizer, window = load_tokenizer(found)
+    settings, generate_settings = _settings(network, tokenizer, preset)
+    # T5 knows several tasks, and keeps each one's prompt and search apart from its generation settings.
+    task = (checkpoint_config(found).get("task_specific_params") or {}).get("summarization", {})
+    names = {"num_beams": "beams", "min_length": "min_tokens", "max_length": "max_tokens"}
+    settings = replace(settings, **{ours: task[theirs] for theirs, ours in names.items() if theirs in task})
+    subwords = Subwords(tokenizer, window, marks_turns=False, prompt=task.get("prefix", ""))
+    return Writer(LibraryGenerator(network, subwords, settings), preset, generate_settings)
+
+
+def _settings(network: Any, tokenizer: Any, preset: Preset) -> tuple[SearchSettings, SearchSettings | None]:
+    from ray_summ.models.checkpoints import search_settings
+
+    special = frozenset(tokenizer.all_special_ids)
+    like_generate = search_settings(network, special, like_generate=True) if preset.exact else None
+    return search_settings(network, special, like_generate=False), like_generate
 
 
 def _find_device(name: str | None) -> torch.device:

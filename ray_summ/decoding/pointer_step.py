@@ -1,6 +1,5 @@
 """The pointer-generator as a generator: attention a request at a time, the vocabulary for all rows at once."""
 
-from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -15,7 +14,7 @@ from ray_summ.models.pointer import MAX_LENGTH
 from ray_summ.models.pointer.generator import LstmState, Memory, PointerGenerator, Reading, mix
 from ray_summ.models.pointer.spelling import Speller
 from ray_summ.models.pointer.vocabulary import END, PAD, START, UNKNOWN
-from ray_summ.models.selector import LEAST_WEIGHT
+from ray_summ.models.weights import weights_at
 from ray_summ.records import Document, Span
 from ray_summ.text.scripts import foreign_script
 from ray_summ.text.tokens import tokenize
@@ -36,6 +35,7 @@ class State:
 
 class PointerStep:
     capacity, max_positions = CAPACITY, MAX_LENGTH
+    counts_down = takes_weights = True
 
     def __init__(self, model: PointerGenerator, product: Product, device: torch.device) -> None:
         self.model, self.device = model.to(device).requires_grad_(False), device
@@ -45,16 +45,18 @@ class PointerStep:
 
     def read(self, document: Document, weights: Sequence[Span] | None = None) -> Source:
         text, vocabulary = document.text, self.model.vocabulary
-        # A selector may have read further than this generator was trained to, and its choice is honoured.
-        tokens = tokenize(text[: weights[-1].end]) if weights else tokenize(text, self.model.shape.window)
+        tokens = tokenize(text, self.model.shape.window)
         read = tokens.spans[-1][1]
         script = foreign_script(text[:read])
         if script and not any(form in vocabulary.numbers for form in tokens.forms if foreign_script(form)):
             raise RowError.unknown_script(script)
         numbers = vocabulary.extended(tokens.forms)
         ids = [numbers[form] for form in tokens.forms]
-        at_tokens = _weights_at([start for start, _ in tokens.spans], weights) if weights else None
+        at_tokens = weights_at([start for start, _ in tokens.spans], weights) if weights else None
         return Source(ids, read / len(text.rstrip()), Speller(text, tokens, ids, vocabulary), weights=at_tokens)
+
+    def opening(self, text: str) -> list[int]:
+        return []
 
     def encode(self, source: Source, words: int | None) -> State:
         ids = torch.tensor([source.tokens], device=self.device)
@@ -92,9 +94,3 @@ class PointerStep:
         if coverage is not None:
             state.coverage = coverage + reading.log_attention.exp()
         return reading
-
-
-def _weights_at(offsets: list[int], spans: Sequence[Span]) -> list[float]:
-    starts = [span.start for span in spans]
-    covering = (spans[max(0, bisect_right(starts, offset) - 1)] for offset in offsets)
-    return [s.weight if s.start <= at < s.end else LEAST_WEIGHT for at, s in zip(offsets, covering, strict=True)]

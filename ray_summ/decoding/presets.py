@@ -11,15 +11,18 @@ DEFAULT_PRESET = "balanced"
 class Preset:
     exact: bool  # float32, and with no controls the search of `transformers.generate`
     prune_margin: float
+    most_beams: int | None = None
+    most_characters: int | None = None  # of a source; the selector chooses which
 
 
 PRESETS = {
     "exact": Preset(exact=True, prune_margin=float("inf")),
     "balanced": Preset(exact=False, prune_margin=3.0),
+    "fast": Preset(exact=False, prune_margin=1.5, most_beams=2, most_characters=1300),
 }
 
 
 def find_preset(name: str) -> Preset:
     if name not in PRESETS:
-        raise UserError(f"There is no preset {name!r}: choose {' or '.join(PRESETS)}.")
+        raise UserError(f"There is no preset {name!r}: choose {', '.join(PRESETS)}.")
     return PRESETS[name]

@@ -19,6 +19,7 @@ HEADS_AT_ONCE = 2  # for each thread; their scores stay in the processor's cache
 class RequestCache:
     source: list[tuple[Tensor, Tensor]]  # for each layer: keys (heads, depth, tokens), values (heads, tokens, depth)
     summary: Tensor  # (layers, 2, heads, places, depth)
+    bias: Tensor | None  # (tokens,)
     ancestry: Ancestry = field(default_factory=Ancestry)
 
 
@@ -47,13 +48,14 @@ class RaggedAttention:
         groups = by_head.split(HEADS_AT_ONCE * torch.get_num_threads(), dim=1)
         return _merge_heads([_attend(queries, keys.mT, values) for queries, keys, values in groups], dim=0)
 
-    def admit(self, source: Iterable[Tensor], layers: int) -> RequestCache:
+    def admit(self, source: Iterable[Tensor], layers: int, bias: Tensor | None) -> RequestCache:
         for layer, projected in enumerate(source):
             tokens, _, heads, depth = projected.shape
             if layer == 0:
                 kept = unshared_tensor((layers, 2, heads, tokens, depth), self.source_dtype)
             kept[layer] = projected.permute(1, 2, 0, 3)
-        return RequestCache([(keys.mT, values) for keys, values in kept], torch.zeros(layers, 2, heads, 0, depth))
+        bias = None if bias is None else bias.to(self.source_dtype)
+        return RequestCache([(keys.mT, values) for keys, values in kept], torch.zeros(layers, 2, heads, 0, depth), bias)
 
     def begin_step(self, handles: Sequence[RequestCache], parents: Sequence[list[int]]) -> None:
         self.caches, self.rows, self.views = handles, [len(rows) for rows in parents], []
@@ -80,7 +82,8 @@ class RaggedAttention:
     def to_source(self, layer: int, queries: Tensor) -> Tensor:
         parts = queries.to(self.source_dtype).transpose(0, 1).split_with_sizes(self.rows, 1)
         results = [
-            _attend(part.contiguous(), *cache.source[layer]) for part, cache in zip(parts, self.caches, strict=True)
+            _attend(part.contiguous(), *cache.source[layer], cache.bias)
+            for part, cache in zip(parts, self.caches, strict=True)
         ]
         return _merge_heads(results, dim=1)
 
@@ -88,8 +91,9 @@ class RaggedAttention:
         self.caches, self.views = (), []
 
 
-def _attend(queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
-    return torch.bmm(torch.bmm(queries, keys).softmax(-1), values)
+def _attend(queries: Tensor, keys: Tensor, values: Tensor, bias: Tensor | None = None) -> Tensor:
+    scores = torch.bmm(queries, keys)
+    return torch.bmm((scores if bias is None else scores.add_(bias)).softmax(-1), values)
 
 
 def _merge_heads(parts: list[Tensor], dim: int) -> Tensor:

@@ -83,7 +83,8 @@ class BeamSearch:
     def _forced_token(self) -> int | None:
         if self.settings.forces_end_token and self.step == self.settings.max_tokens:
             return self.settings.end_token
-        return self.settings.forced_first_token if self.step == 1 else None
+        forced = self.settings.forced_tokens
+        return forced[self.step - 1] if self.step <= len(forced) else None
 
     def _choose(
         self, candidates: list[Candidate], tokens: Sequence[list[int]]

@@ -17,6 +17,7 @@ from ray_summ.decoding.attention import fused_self_attention
 class Slot:
     index: int
     source_length: int
+    bias: Tensor | None
     ancestry: Ancestry = field(default_factory=Ancestry)
 
 
@@ -30,9 +31,9 @@ class SlotAttention:
     def within_source(self, projected: Tensor) -> Tensor:
         return fused_self_attention(projected)
 
-    def admit(self, source: Iterable[Tensor], layers: int) -> Slot:
+    def admit(self, source: Iterable[Tensor], layers: int, bias: Tensor | None) -> Slot:
         stacked = torch.stack(list(source))  # (layers, tokens, 2, heads, depth)
-        slot = Slot(self.free[0], stacked.shape[1])
+        slot = Slot(self.free[0], stacked.shape[1], bias)
         self.source = _grown(self.source, slot.index + 1, slot.source_length, place_step=256)
         self.source[:, :, slot.index, :, : slot.source_length] = stacked.permute(0, 2, 3, 1, 4)
         heapq.heappop(self.free)
@@ -58,6 +59,9 @@ class SlotAttention:
         ]
         self.row_slots, self.row_beams, self.row_places = torch.tensor(rows, device=self.source.device).T
         self.summary_mask, self.source_mask = self._additive(in_summary), self._additive(in_source)
+        for slot in handles:
+            if slot.bias is not None:
+                self.source_mask[slot.index, ..., : slot.source_length] = slot.bias
 
     def to_summary(self, layer: int, projected: Tensor) -> Tensor:
         self.summary[layer][:, self.row_slots, :, self.row_places] = projected[:, 1:]

@@ -52,6 +52,7 @@ class Stack:
 @dataclass
 class State:
     cache: Any
+    words: int  # that it aims at, or 0
     position: int = 0
 
 
@@ -63,6 +64,8 @@ class TransformerGenerator:
         self.settings, self.kernels, self.attention = settings, kernels, kernels.attention
         self.capacity = kernels.capacity
         self.usual_words: int | None = None
+        self.counts_down, self.takes_weights = model.countdown is not None, model.takes_weights
+        self.countdown = copy.deepcopy(model.countdown).to(kernels.device) if model.countdown else None
         self.max_positions = model.config.max_position_embeddings
         self.subwords = model.subwords()
         self.norm_first = model.is_pegasus
@@ -82,7 +85,10 @@ class TransformerGenerator:
         del self._typical
 
     def read(self, document: Document, weights: Sequence[Span] | None = None) -> Source:
-        return self.subwords.read(document)
+        return self.subwords.read(document, weights)
+
+    def opening(self, text: str) -> list[int]:
+        return self.subwords.opening(text)
 
     def encode(self, source: Source, words: int | None) -> State:
         tokens, speakers = torch.tensor([source.tokens, source.speakers], device=self.kernels.device)
@@ -97,16 +103,20 @@ class TransformerGenerator:
         hidden = self._leave(stack, hidden)
         shape = (2, self.decoder.heads, -1)
         projected = (project(hidden).unflatten(1, shape) for project in self.source_projections)
-        return State(self.attention.admit(projected, len(self.source_projections)))
+        bias = torch.tensor(source.weights, device=self.kernels.device).log() if source.weights else None
+        return State(self.attention.admit(projected, len(self.source_projections), bias), words or 0)
 
     def advance(self, moves: Sequence[Move]) -> Tensor:
-        rows = [(token, move.state.position) for move in moves for token in move.tokens]
-        tokens, positions = torch.tensor(rows, device=self.kernels.device).T
+        rows = [(*row, m.state.position, m.state.words) for m in moves for row in zip(m.tokens, m.words, strict=True)]
+        tokens, written, positions, words = torch.tensor(rows, device=self.kernels.device).T
         for move in moves:
             move.state.position += 1
         stack, attention = self.decoder, self.attention
         attention.begin_step([move.state.cache for move in moves], [move.parents for move in moves])
-        hidden = self._enter(stack, self._embed(tokens) + stack.positions[positions])  # (rows, width)
+        hidden = self._embed(tokens) + stack.positions[positions]  # (rows, width)
+        if self.countdown is not None:
+            hidden += self.countdown.vectors(words, written)
+        hidden = self._enter(stack, hidden)
         for layer, cross_attention in enumerate(self.cross_attention):
             to_summary, to_source = partial(attention.to_summary, layer), partial(attention.to_source, layer)
             hidden = self._branch(stack.self_attention[layer], hidden, to_summary, (3, stack.heads, -1))

@@ -1,1 +1,4 @@
 DEFAULT_MODEL = "facebook/bart-large-cnn"
+EXTRACT = "extract"
+DEFAULT_SELECTOR = "cross-encoder/ms-marco-MiniLM-L6-v2"
+MULTILINGUAL_SELECTOR = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"

@@ -1,12 +1,13 @@
 """Summaries that need no model: a few of the source's own sentences, or of a dialogue's turns."""
 
 import heapq
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from itertools import islice
 
-from ray_summ.records import Document
+from ray_summ.records import Document, Span, Summary
+from ray_summ.text.passages import with_speakers
 from ray_summ.text.sentences import iter_sentence_spans
-from ray_summ.text.words import has_words
+from ray_summ.text.words import count_words, has_words
 
 
 def lead_3(document: Document) -> list[tuple[int, int]]:
@@ -21,9 +22,11 @@ def longest_3(document: Document) -> list[tuple[int, int]]:
 BASELINES: dict[str, Callable[[Document], list[tuple[int, int]]]] = {"lead-3": lead_3, "longest-3": longest_3}
 
 
-def join_spans(document: Document, spans: Iterable[tuple[int, int]]) -> str:
-    """The spans' text, one a line."""
-    return "\n".join(" ".join(document.text[start:end].splitlines()) for start, end in spans)
+def baseline_summary(name: str, document: Document) -> Summary:
+    """Its sentences or turns, one a line."""
+    spans = BASELINES[name](document)
+    text = "\n".join(" ".join(document.text[start:end].splitlines()) for start, end in spans)
+    return Summary(text, count_words(text), "stop", 1.0, with_speakers(document, (Span(*span, 1.0) for span in spans)))
 
 
 def _units(document: Document) -> Iterator[tuple[int, int]]:

@@ -14,9 +14,9 @@ MANIFEST = "ray_summ.json"
 FORMAT_VERSION = 1
 TRANSFORMER_FOLDER = "transformer"
 SPEAKERS_FILE = "speakers.safetensors"
-ARCHITECTURES = ("bart", "pegasus")
+OWN_STEP = ("bart", "pegasus")  # these can be trained, and decode with our own kernels
 SAMPLE_BYTES = 2**16
-MEND = "Give a Hugging Face model's name, a model's folder, lead-3 or longest-3."
+MEND = "Give a Hugging Face model's name, a model's folder, extract, lead-3 or longest-3."
 
 
 class FoundModel(NamedTuple):
@@ -50,18 +50,33 @@ def read_part(path: str, kind: str) -> tuple[Path, dict[str, Any]]:
     return folder, manifest
 
 
-def transformer_config(found: FoundModel) -> dict[str, Any]:
-    """Checks the architecture, without the seconds that importing transformers takes."""
-    config = {"model_type": "recurrent"}
-    if not found.is_recurrent:
-        local = Path(found.checkpoint, "config.json")
-        try:
-            config = json.loads((local if local.is_file() else Path(_hub_file(found.path, local.name))).read_bytes())
-        except (OSError, ValueError) as error:
-            raise UserError(f"Cannot load the model {found.path}: {first_line(error)}") from error
-    if config.get("model_type") not in ARCHITECTURES:
-        raise UserError(f"{found.path} is a {config.get('model_type')} model: give a BART or PEGASUS checkpoint.")
-    return config
+def checkpoint_config(found: FoundModel) -> dict[str, Any]:
+    """Read without the seconds that importing transformers takes."""
+    if found.is_recurrent:
+        return {"model_type": "recurrent"}
+    try:
+        return _checkpoint_json(found, "config.json")
+    except (OSError, ValueError) as error:
+        raise UserError(f"Cannot load the model {found.path}: {first_line(error)}") from error
+
+
+def max_positions(config: dict[str, Any]) -> int:
+    """T5's positions are relative, and have no limit of their own."""
+    return config.get("max_decoder_position_embeddings") or config.get("max_position_embeddings") or 1024
+
+
+def optional_json(found: FoundModel, name: str) -> dict[str, Any]:
+    from huggingface_hub.errors import EntryNotFoundError
+
+    try:
+        return _checkpoint_json(found, name)
+    except (FileNotFoundError, EntryNotFoundError):
+        return {}
+
+
+def _checkpoint_json(found: FoundModel, name: str) -> dict[str, Any]:
+    is_local = Path(found.checkpoint).is_dir()
+    return json.loads(Path(Path(found.checkpoint, name) if is_local else _hub_file(found.path, name)).read_bytes())
 
 
 def portable_name(model: str) -> str:

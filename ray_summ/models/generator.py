@@ -22,7 +22,7 @@ class SearchSettings:
     length_penalty: float = 1.0
     early_stopping: bool | Literal["never"] = True
     no_repeat_ngram: int = 3
-    forced_first_token: int | None = None
+    forced_tokens: tuple[int, ...] = ()  # the first ones
     forces_end_token: bool = False
     opening_token: int | None = None  # may be written first, and only then
     unwritable_tokens: tuple[int, ...] = ()
@@ -54,10 +54,15 @@ class Generator(Protocol):
     settings: SearchSettings
     max_positions: int  # the most tokens that it can write
     usual_words: int | None  # for a model that must be told a length, what it is told when none is asked for
+    counts_down: bool  # whether it was trained to be told a length
+    takes_weights: bool  # whether it was trained with combined attention
     capacity: int  # how many requests it advances at once
 
     def read(self, document: Document, weights: Sequence[Span] | None = None) -> Source:
         """Tokenize as much as fits. `weights` are a selector's. Raises `RowError`."""
+
+    def opening(self, text: str) -> list[int]:
+        """The tokens with which a summary starts with this text, or none if it cannot be made to."""
 
     def encode(self, source: Source, words: int | None) -> Any:
         """The state of a new request that aims at so many words."""

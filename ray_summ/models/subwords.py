@@ -1,14 +1,17 @@
 """Documents to a checkpoint's tokens, and tokens back to text."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import accumulate
 from typing import Any
 
 from tokenizers import Tokenizer
 
 from ray_summ.errors import RowError
 from ray_summ.models.generator import Source
-from ray_summ.records import Document
+from ray_summ.models.weights import weights_at
+from ray_summ.records import Document, Span
 from ray_summ.text.scripts import foreign_script
+from ray_summ.text.words import count_words
 
 # Outside every vocabulary, so that no text can spell them and no decoder can write them.
 SAYS, SEP = -1, -2
@@ -19,7 +22,8 @@ Piece = tuple[int, int]  # a token, and the offset at which it ends
 class Subwords:
     """A checkpoint's tokenizer, for which every input is plain text."""
 
-    def __init__(self, tokenizer: Any, window: int, marks_turns: bool) -> None:
+    def __init__(self, tokenizer: Any, window: int, marks_turns: bool, prompt: str = "") -> None:
+        """`prompt` precedes every source, as T5's "summarize:" does."""
         self.window = window
         self.marks_turns = marks_turns
         self.backend = Tokenizer.from_str(tokenizer.backend_tokenizer.to_str())
@@ -31,11 +35,13 @@ class Subwords:
         framed = self.backend.encode("a").ids
         start = framed.index(bare[0])
         self.prefix, self.suffix = framed[:start], framed[start + len(bare) :]
+        self.prompt = self._plain_encoding(prompt.strip()).ids if prompt else []
         self._anchor = bare
         self._spellings: dict[int, str] = {}
 
-    def read(self, document: Document) -> Source:
-        room = self.window - len(self.prefix) - len(self.suffix)
+    def read(self, document: Document, weights: Sequence[Span] | None = None) -> Source:
+        before = self.prefix + self.prompt
+        room = self.window - len(before) - len(self.suffix)
         pieces: list[Piece] = []
         speakers: list[int] = []
         for part, speaker in self._parts(document, room + 1):
@@ -47,8 +53,22 @@ class Subwords:
         read = length if len(pieces) <= room else min(pieces[room - 1][1], length)
         tokens = [token for token, _ in pieces[:room]]
         self._require_known_script(document.text[:read], tokens)
-        speakers = [0] * len(self.prefix) + speakers[:room] + [0] * len(self.suffix)
-        return Source(self.prefix + tokens + self.suffix, read / length, self.spell, speakers)
+        speakers = [0] * len(before) + speakers[:room] + [0] * len(self.suffix)
+        at_tokens = None
+        if weights:
+            # Heads rest on the frame's tokens when they have nothing to read, so those keep the highest weight.
+            inner = weights_at((end - 1 for _, end in pieces[:room]), weights)
+            at_tokens = [max(inner)] * len(before) + inner + [max(inner)] * len(self.suffix)
+        return Source(before + tokens + self.suffix, read / length, self.spell, speakers, at_tokens)
+
+    def opening(self, text: str) -> list[int]:
+        """A model trained here writes a space first, and a stock one does not."""
+        return self.tokens(" " * self.marks_turns + text, self.window)
+
+    def words_written(self, target: Sequence[int]) -> list[int]:
+        """Before each token, as the search counts them."""
+        spellings = (self.spell(tuple(target[:at]), token) for at, token in enumerate(target[:-1]))
+        return list(map(count_words, accumulate(spellings, initial="")))
 
     def target(self, text: str, limit: int) -> list[int]:
         room = limit - len(self.prefix) - len(self.suffix)
@@ -113,7 +133,8 @@ class Subwords:
         return pieces[:limit]
 
     def _plain_encoding(self, text: str) -> Any:
-        self.backend.encode_special_tokens = True  # set here because pickling forgets it
+        if not self.backend.encode_special_tokens:  # set here because pickling forgets it
+            self.backend.encode_special_tokens = True
         return self.backend.encode(text, add_special_tokens=False)
 
     def _require_known_script(self, text: str, tokens: list[int]) -> None:

@@ -9,15 +9,19 @@ import torch
 from safetensors.torch import load_file, save_file
 from torch import Tensor
 from torch.nn import functional as F
+from torch.nn.utils.rnn import pad_sequence
 
 from ray_summ.models import checkpoints
 from ray_summ.models.examples import Example
 from ray_summ.models.folders import SPEAKERS_FILE, TRANSFORMER_FOLDER, FoundModel, write_manifest
+from ray_summ.models.lengths import Countdown
 from ray_summ.models.padding import pad, real_positions
 from ray_summ.models.placements import placement_dimensions
 from ray_summ.models.speakers import SpeakerEmbedding
 from ray_summ.models.subwords import Subwords
 from ray_summ.models.trainable import Batch, Trainable
+
+COUNTDOWN_FILE = "countdown.safetensors"
 
 
 class Transformer(Trainable):
@@ -28,7 +32,13 @@ class Transformer(Trainable):
         self.label_smoothing = 0.0
         self.placement: str | None = None
         self.speakers: SpeakerEmbedding | None = None
+        self.countdown: Countdown | None = None
+        self.takes_weights = False
         if found.manifest:
+            self.takes_weights = found.manifest.get("combined_attention", False)
+            if found.manifest.get("countdown"):
+                self.countdown = Countdown(self.config.d_model)
+                self.countdown.load_state_dict(load_file(Path(found.path, COUNTDOWN_FILE)))
             self.placement = found.manifest["placement"]
             self.speakers = SpeakerEmbedding(**load_file(Path(found.path, SPEAKERS_FILE)))
         self.eval()
@@ -80,13 +90,19 @@ class Transformer(Trainable):
 
     def make_batch(self, examples: Sequence[Example]) -> Batch:
         sources, targets = [example["source"] for example in examples], [example["target"] for example in examples]
-        return {
+        batch = {
             "source": pad(sources, self.config.pad_token_id),
             "source_mask": real_positions(sources),
             "speakers": pad([example["speakers"] for example in examples]),
             "target": pad(targets, self.config.pad_token_id),
             "target_mask": real_positions(targets),
         }
+        if self.countdown is not None:
+            batch["words"] = torch.tensor([[example["words"]] for example in examples])
+            batch["words_written"] = pad([example["words_written"] for example in examples])
+        if self.takes_weights:
+            batch["weights"] = pad_sequence([torch.tensor(e["weights"]) for e in examples], batch_first=True)
+        return batch
 
     def logits(self, batch: Batch) -> Tensor:
         """(real target tokens, vocabulary)"""
@@ -99,11 +115,18 @@ class Transformer(Trainable):
         source_vectors = source_vectors * self.embedding_scale
         if self.speakers is not None:
             source_vectors = self.speakers(source_vectors, source, batch["speakers"])
-        hidden = self.network.model(
-            inputs_embeds=source_vectors,
-            attention_mask=batch["source_mask"],
+        mask = batch["source_mask"]
+        memory = self.network.get_encoder()(inputs_embeds=source_vectors, attention_mask=mask).last_hidden_state
+        if self.takes_weights:  # combined attention is a softmax of the scores plus log p
+            mask = batch["weights"].log().clamp(min=-1e9)[:, None, None]
+        target_vectors = target_vectors * self.embedding_scale
+        if self.countdown is not None:
+            target_vectors = target_vectors + self.countdown.vectors(batch["words"], batch["words_written"])
+        hidden = self.network.get_decoder()(
             # Only PEGASUS's decoder scales the vectors that it is given.
-            decoder_inputs_embeds=target_vectors if self.is_pegasus else target_vectors * self.embedding_scale,
+            inputs_embeds=target_vectors / self.embedding_scale if self.is_pegasus else target_vectors,
+            encoder_hidden_states=memory,
+            encoder_attention_mask=mask,
             use_cache=False,
         ).last_hidden_state  # (batch, target, width)
         return F.linear(hidden[batch["target_mask"]], self.network.lm_head.weight, self.network.final_logits_bias[0])
@@ -121,4 +144,7 @@ class Transformer(Trainable):
             self.network.save_pretrained(folder / TRANSFORMER_FOLDER)
             self.tokenizer.save_pretrained(folder / TRANSFORMER_FOLDER)
         save_file(self.speakers.state_dict(), folder / SPEAKERS_FILE)
-        write_manifest(folder, "transformer", placement=self.placement)
+        if self.countdown is not None:
+            save_file(self.countdown.state_dict(), folder / COUNTDOWN_FILE)
+        controls = {"countdown": self.countdown is not None, "combined_attention": self.takes_weights}
+        write_manifest(folder, "transformer", placement=self.placement, **controls)

@@ -62,7 +62,7 @@ def _differences(variants: list[dict[str, Any]]) -> Table:
     rows = [["variant", "minus", *HEADINGS.values()]]
     for variant in (variant for variant in variants if "baseline" in variant):
         cells = [
-            "{:+.2f} [{:+.1f}, {:+.1f}] p={:.2f}{}".format(
+            "{:+.2f} [{:+.1f}, {:+.1f}] p={:.3f}{}".format(
                 s["difference"], *s["difference_interval"], s["corrected_p_value"], " *" * s["significant"]
             )
             for s in variant["scores"].values()

@@ -11,9 +11,9 @@ import ray.data
 
 from ray_summ.controls import Controls
 from ray_summ.corpora import Columns, Corpus
-from ray_summ.decoding.abilities import Abilities
 from ray_summ.decoding.presets import DEFAULT_PRESET, find_preset
 from ray_summ.errors import UserError
+from ray_summ.model_choice import choose_model
 from ray_summ.models import DEFAULT_MODEL
 from ray_summ.models.baselines import BASELINES
 from ray_summ.models.folders import find_model, model_revision, portable_name
@@ -33,7 +33,6 @@ from ray_summ.stages.parts import FORMATS, PartFormat
 from ray_summ.stages.progress import Progress, by_reason, log
 from ray_summ.stages.spool import Spool, Unit, write_spool
 from ray_summ.storage import Location
-from ray_summ.summarizer import Summarizer
 from ray_summ.text.documents import require_some_document
 
 PIECE_ROWS = 2048
@@ -109,11 +108,8 @@ def batch(
     name = os.fspath(model)
     selector = os.fspath(selector) if selector else None
     asked = replace(controls, query=query or query_column)
-    if name in BASELINES:
-        Summarizer.load(name, selector=selector).check(Controls(words=1) if words_column else asked)
-    else:
-        with find_model(name) as found:
-            Abilities.of(found, selector).check(asked)
+    with choose_model(name, selector) as choice:
+        choice.abilities.check(asked)
     job = BatchJob(corpus, name, preset, controls, query_column is not None, limit, format, evidence, selector)
     return run_batch(job, folder, workers, gpus, address)
 

@@ -66,8 +66,7 @@ class BatchWorker:
         controls = self.order.controls
         try:
             for record in records:
-                own_query = self.order.follows_queries and record.query
-                yield record, replace(controls, query=own_query) if own_query else controls
+                yield record, controls.for_record(record if self.order.follows_queries else replace(record, query=None))
         finally:
             self.intake.release()
 

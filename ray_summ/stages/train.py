@@ -17,7 +17,7 @@ from ray_summ.stages.progress import log
 from ray_summ.stages.run_folder import METRICS, begin_run, check_run_folder, choose_run_folder
 from ray_summ.storage import Location
 from ray_summ.text.documents import make_document
-from ray_summ.training.recipe import PointerRecipe, TrainSettings
+from ray_summ.training.recipe import TrainSettings
 from ray_summ.training.recipe_files import DEFAULT_RECIPE, Overrides, load_recipe, recipe_text
 from ray_summ.training.splits import Split, open_splits
 from ray_summ.training.tasks import make_task
@@ -77,7 +77,7 @@ def train(
                 summarize(job, run / "predictions")
                 scored, samples = _score_predictions(run / "predictions", test)
                 metrics = scored.to_dict() | {"baselines": baselines} | metrics
-                if isinstance(settings, PointerRecipe):
+                if task.counts_down:
                     metrics["lengths"] = study_lengths(job, settings.report, run / "lengths", summarize)
     (run / "report.html").write_bytes(render_run_report(run.name, metrics, samples, recipe_text(settings)).encode())
     (run / METRICS).write_json(metrics)  # last: it marks the run as finished

@@ -1,7 +1,9 @@
 """Runs trials on Ray Tune, and records those that fail or are stopped early."""
 
+import io
 import os
 import tempfile
+from contextlib import redirect_stdout
 from types import SimpleNamespace
 from typing import Any
 from unittest import mock
@@ -33,7 +35,11 @@ def run_trials(
     here = {f"node:{ray.util.get_node_ip_address()}": 0.001}
     stored = {name: ray.put(trial) for name, trial in trials.items()}
     drive = tune.with_parameters(_drive, trials=stored, workers=workers, reports=early_stopping)
-    with tempfile.TemporaryDirectory() as scratch, mock.patch.dict(os.environ, QUIET_TUNE):
+    with (
+        tempfile.TemporaryDirectory() as scratch,
+        mock.patch.dict(os.environ, QUIET_TUNE),
+        redirect_stdout(io.StringIO()),
+    ):
         tune.Tuner(
             tune.with_resources(drive, tune.PlacementGroupFactory([here])),
             param_space={"name": tune.grid_search(list(trials))},

@@ -28,6 +28,7 @@ Model = TypeVar("Model", bound=RecurrentModel)
 
 class PointerTask(Task):
     prepared_splits = ("train", "val", "test")
+    counts_down = True
     vocabulary_columns = ("source", "query", "target")
 
     def __init__(self, recipe: PointerRecipe) -> None:

@@ -56,6 +56,8 @@ class TransformerSettings(Section):
     max_speakers: PositiveInt = 16
     speaker_scale: NonNegativeFloat = 0.1
     dropout: Share | None = None
+    countdown: bool = False
+    combined_attention: bool = False
 
 
 class PointerSettings(Section):
@@ -131,6 +133,7 @@ class Recipe(Section):
     data: DataSettings
     train: TrainSettings = TrainSettings()
     decode: DecodeSettings = DecodeSettings()
+    report: ReportSettings = ReportSettings()
 
 
 class TransformerRecipe(Recipe):
@@ -140,4 +143,3 @@ class TransformerRecipe(Recipe):
 class PointerRecipe(Recipe):
     model: PointerSettings
     stages: StagesSettings = StagesSettings()
-    report: ReportSettings = ReportSettings()

@@ -9,14 +9,16 @@ from transformers import GenerationConfig
 
 from ray_summ.errors import UserError
 from ray_summ.models.checkpoints import load_config, load_tokenizer
-from ray_summ.models.examples import TransformerExamples
-from ray_summ.models.folders import find_model, portable_name
+from ray_summ.models.examples import ExampleMaker, TransformerExamples
+from ray_summ.models.folders import OWN_STEP, checkpoint_config, find_model, portable_name
 from ray_summ.models.generator import SearchSettings
+from ray_summ.models.lengths import Countdown
 from ray_summ.models.placements import PLACEMENTS, own_dimensions
 from ray_summ.models.subwords import Subwords
 from ray_summ.models.transformer import Transformer
 from ray_summ.models.untrained import UNTRAINED, UntrainedPegasus
 from ray_summ.storage import Location
+from ray_summ.training.joint_examples import JointExamples
 from ray_summ.training.recipe import TransformerRecipe
 from ray_summ.training.splits import open_splits
 from ray_summ.training.task import Stage, Task
@@ -30,6 +32,10 @@ class TransformerTask(Task):
         data, model = recipe.data, recipe.model
         self.untrained = _untrained(recipe) if model.base == UNTRAINED else None
         with self.untrained.saved() if self.untrained else find_model(model.base) as found:
+            if (kind := checkpoint_config(found).get("model_type")) not in OWN_STEP:
+                raise UserError(f"{model.base} is a {kind} model: give a BART or PEGASUS checkpoint to train.")
+            self.counts_down = model.countdown or (found.manifest or {}).get("countdown", False)
+            self.weighs = model.combined_attention or (found.manifest or {}).get("combined_attention", False)
             (tokenizer, window), config = load_tokenizer(found), load_config(found)
             if found.manifest and model.placement not in ("auto", found.manifest["placement"]):
                 raise UserError(f"{model.base} has the placement {found.manifest['placement']}: keep it.")
@@ -42,12 +48,13 @@ class TransformerTask(Task):
         self.maker = TransformerExamples(subwords, target_tokens, data.drop_long)
         self.recipe = recipe.model_copy(update={"model": model.model_copy(update={"base": portable_name(model.base)})})
 
-    def example_maker(self, split: str) -> TransformerExamples:
-        return self.maker
+    def example_maker(self, split: str) -> ExampleMaker:
+        return JointExamples(self.maker, self.weighs) if self.counts_down or self.weighs else self.maker
 
     def examples_identity(self, split: str) -> str:
         vocabulary = hashlib.sha256(self.maker.subwords.backend.to_str().encode()).hexdigest()
-        return f"{vocabulary} {self.maker.subwords.window} {self.maker.max_target_tokens} {self.maker.drop_long}"
+        limits = self.maker.subwords.window, self.maker.max_target_tokens, self.maker.drop_long
+        return f"{vocabulary} {limits} {self.counts_down} {self.weighs}"
 
     def stages(self, train: Location, trained: Location) -> list[Stage]:
         return [Stage("transformer", partial(build_model, self.recipe, self.untrained), self.recipe.train)]
@@ -66,6 +73,9 @@ def build_model(recipe: TransformerRecipe, untrained: UntrainedPegasus | None = 
         model = Transformer(found)
     if model.speakers is None:
         model.add_speakers(settings.placement, settings.max_speakers, settings.speaker_scale)
+    if settings.countdown and model.countdown is None:
+        model.countdown = Countdown(model.config.d_model)
+    model.takes_weights |= settings.combined_attention
     model.set_dropout(settings.dropout)
     model.label_smoothing = recipe.train.label_smoothing
     config = model.config

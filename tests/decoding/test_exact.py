@@ -15,6 +15,7 @@ from ray_summ.decoding.transformer_step import TransformerGenerator
 from ray_summ.models.folders import FoundModel
 from ray_summ.models.transformer import Transformer
 from ray_summ.records import Document
+from ray_summ.selection.weighing import Weigher
 from tests.tiny_models import WINDOW, save_tiny_model
 
 SETTINGS = [
@@ -40,6 +41,10 @@ def generated(folder, texts):
     return [tuple(network.generate(**batch)[0].tolist()) for batch in inputs]
 
 
+def plain_request(writer, text):
+    return writer.draft(Document(text), Controls(), Weigher(None, pytest.fail)).parts[0].request
+
+
 def run(engine, requests):
     return [result.hypothesis.tokens for result in engine.run(requests)]
 
@@ -52,7 +57,7 @@ def test_exact_gives_the_tokens_of_generate(tmp_path, dialogues, architecture, s
     texts = [text[: 30 + 25 * index] for index, text in enumerate(dialogues[:12])] + [" ".join(dialogues)]
     writer = load_writer(FoundModel(folder, None), PRESETS["exact"], "cpu")
     expected = generated(folder, texts)
-    assert run(writer.engine, [writer.request(Document(text), Controls())[0] for text in texts]) == expected
+    assert run(writer.engine, [plain_request(writer, text) for text in texts]) == expected
     assert len(set(expected)) > 2, "the model ignores its input, so this shows little"
 
 
@@ -62,7 +67,7 @@ def test_the_gpu_cache_gives_the_tokens_of_generate(tiny_model, dialogues, devic
     writer, model = load_writer(found, PRESETS["exact"], "cpu"), Transformer(found)
     kernels = slot_kernels(model.config, torch.device(device), torch.float32, slots=3)
     texts = [text[: 20 + 40 * index] for index, text in enumerate(dialogues[:9])]
-    requests = [writer.request(Document(text), Controls())[0] for text in texts]
+    requests = [plain_request(writer, text) for text in texts]
     engine = Engine(TransformerGenerator(model, writer.settings, kernels))
     assert run(engine, requests) == generated(tiny_model, texts)
     longer = [replace(r, settings=replace(r.settings, min_tokens=90, max_tokens=100)) for r in requests[:4]]

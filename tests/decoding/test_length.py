@@ -6,9 +6,11 @@ import pytest
 import torch
 
 from ray_summ import Controls, Summarizer, UserError
+from ray_summ.decoding.abilities import Abilities
 from ray_summ.decoding.presets import PRESETS
 from ray_summ.decoding.writer import Writer
 from ray_summ.models.generator import SearchSettings, Source
+from ray_summ.selection.weighing import Weigher
 
 LONG_SOURCE = "Some more words go here. " * 100
 STORY = "Rain fell all night. The river rose above its banks. Mr. Lee moved his cows to the hill."
@@ -18,6 +20,7 @@ class ScriptedGenerator:
     """Writes one of several texts, each with the given probability. A `+` joins tokens within a word."""
 
     capacity, max_positions, usual_words = 4, 400, None
+    counts_down = takes_weights = False
 
     def __init__(self, texts, **settings):
         split = {text: text.replace(".", "|.").replace("+", "|").replace(" ", "| ").split("|") for text in texts}
@@ -47,9 +50,14 @@ class ScriptedGenerator:
         pass
 
 
+def scripted(generator):
+    writer = Writer(generator, PRESETS["balanced"])
+    return Summarizer("scripted", "balanced", Abilities(generator.max_positions), Weigher(None, pytest.fail), writer)
+
+
 def summarize(texts, source=LONG_SOURCE, settings=None, **controls):
     generator = ScriptedGenerator({texts: 1} if isinstance(texts, str) else texts, **settings or {})
-    summary = Summarizer("scripted", "balanced", Writer(generator, PRESETS["balanced"])).summarize(source, **controls)
+    summary = scripted(generator).summarize(source, **controls)
     return summary.text, summary.finish_reason
 
 
@@ -147,11 +155,12 @@ def test_a_model_that_counts_down_may_not_stop_after_a_word_that_needs_more(monk
     texts = {"Rain fell on the.": 0.8, "Rain fell on Monday.": 0.2}
     assert summarize(texts, words=4)[0] == "Rain fell on the."
     monkeypatch.setattr(ScriptedGenerator, "usual_words", 4)
+    monkeypatch.setattr(ScriptedGenerator, "counts_down", True)
     assert summarize(texts, words=4)[0] == summarize(texts)[0] == "Rain fell on Monday."
 
 
 def test_an_unenforced_length_is_left_to_the_model():
-    summarizer = Summarizer("scripted", "balanced", Writer(ScriptedGenerator({STORY: 1}), PRESETS["balanced"]))
+    summarizer = scripted(ScriptedGenerator({STORY: 1}))
     [summary] = filter(None, summarizer.steps([(LONG_SOURCE, Controls(words=5, enforced=False))]))
     assert summary.text == STORY
 
@@ -164,7 +173,7 @@ def test_a_source_that_cannot_be_encoded_fails_alone(monkeypatch):
     generator = ScriptedGenerator({STORY: 1})
     states = iter([lambda: [[]], lambda: [][0], lambda: [[]]])
     monkeypatch.setattr(generator, "encode", lambda *_: next(states)())
-    summaries = Summarizer("scripted", "balanced", Writer(generator, PRESETS["balanced"])).summarize_many([STORY] * 3)
+    summaries = scripted(generator).summarize_many([STORY] * 3)
     assert [summary.finish_reason for summary in summaries] == ["stop", "error", "stop"]
 
 

@@ -9,7 +9,8 @@ from safetensors.torch import load_file, save_file
 
 from ray_summ.errors import UserError, first_line
 from ray_summ.models.folders import read_part, write_manifest
-from ray_summ.models.pointer.layers import LengthEncoding, WordEmbedding
+from ray_summ.models.lengths import LengthEncoding
+from ray_summ.models.pointer.layers import WordEmbedding
 from ray_summ.models.pointer.vocabulary import Vocabulary
 from ray_summ.models.trainable import Trainable
 from ray_summ.storage import Location

@@ -9,9 +9,10 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from ray_summ.models.examples import Example
+from ray_summ.models.lengths import LengthEmbedding
 from ray_summ.models.padding import pad, real_positions
 from ray_summ.models.pointer.base import RecurrentModel, Shape
-from ray_summ.models.pointer.layers import Bidirectional, LengthEmbedding, masked
+from ray_summ.models.pointer.layers import Bidirectional, masked
 from ray_summ.models.pointer.vocabulary import END, START, UNKNOWN, Vocabulary
 from ray_summ.models.selector import LEAST_WEIGHT
 from ray_summ.models.trainable import Batch

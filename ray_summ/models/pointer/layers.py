@@ -1,7 +1,6 @@
 """Layers that the selector and the generator both have."""
 
 from collections.abc import Iterable
-from typing import Literal
 
 import numpy as np
 import torch
@@ -9,11 +8,8 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from ray_summ.errors import UserError
-from ray_summ.models.pointer import MAX_LENGTH
 from ray_summ.models.pointer.vocabulary import Vocabulary
 
-LengthEncoding = Literal["table", "smooth"]
-SMOOTH_KNOTS = (0, 1, 2, 3, 4, 6, 9, 13, 19, 28, 42, 64, 96, 160, MAX_LENGTH)
 INITIAL_SPREAD = 0.3  # about GloVe's
 
 
@@ -38,23 +34,6 @@ class WordEmbedding(nn.Module):
 
     def forward(self, ids: Tensor) -> Tensor:
         return torch.where(self.is_frozen[ids], self.frozen[ids], F.embedding(ids, self.learned))
-
-
-class LengthEmbedding(nn.Module):
-    """The paper's table has a vector for each length. `smooth` interpolates between a few, so none is untrained."""
-
-    mixture: Tensor
-
-    def __init__(self, width: int, encoding: LengthEncoding) -> None:
-        super().__init__()
-        lengths = np.arange(MAX_LENGTH + 1)
-        knots = lengths if encoding == "table" else SMOOTH_KNOTS
-        mixture = np.stack([np.interp(lengths, knots, row) for row in np.eye(len(knots))], axis=1)
-        self.register_buffer("mixture", torch.from_numpy(mixture).float(), persistent=False)  # (lengths, knots)
-        self.table = nn.Parameter(torch.randn(len(knots), width) * INITIAL_SPREAD)
-
-    def forward(self, lengths: Tensor) -> Tensor:
-        return self.mixture[lengths.clamp(0, MAX_LENGTH)] @ self.table
 
 
 class Bidirectional(nn.Module):

@@ -10,11 +10,12 @@ from torch.nn import functional as F
 from torch.nn.utils.rnn import pad_sequence
 
 from ray_summ.models.examples import Example
+from ray_summ.models.lengths import LengthEmbedding
 from ray_summ.models.padding import pad, real_positions
 from ray_summ.models.pointer.base import RecurrentModel, Shape
 from ray_summ.models.pointer.examples import MAX_QUERY_TOKENS, sentence_starts
 from ray_summ.models.pointer.features import FEATURES, word_features
-from ray_summ.models.pointer.layers import Bidirectional, LengthEmbedding, masked
+from ray_summ.models.pointer.layers import Bidirectional, masked
 from ray_summ.models.pointer.vocabulary import Vocabulary
 from ray_summ.models.selector import LEAST_WEIGHT
 from ray_summ.models.trainable import Batch
@@ -56,7 +57,7 @@ class RecurrentSelector(RecurrentModel):
     def __init__(self, shape: SelectorShape, vocabulary: Vocabulary) -> None:
         super().__init__(shape, vocabulary)
         hidden, width = shape.hidden, 2 * shape.hidden
-        self.needs_query = shape.needs_query
+        self.needs_query, self.window = shape.needs_query, shape.window
         self.length = LengthEmbedding(shape.length_embedding, shape.length_encoding) if shape.length_embedding else None
         cell = nn.GRU if shape.needs_query else nn.LSTM
         features = FEATURES if shape.word_features else 0

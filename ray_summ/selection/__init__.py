@@ -1,0 +1,1 @@
+"""What a generator reads, and how much each part of it weighs."""

@@ -1,0 +1,122 @@
+"""One weight for each passage of a document, from its salience, the query and the speaker."""
+
+from bisect import bisect_right
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from statistics import fmean
+
+from ray_summ.controls import Controls
+from ray_summ.errors import RowError
+from ray_summ.models.selector import LEAST_WEIGHT, Selector
+from ray_summ.records import Document
+from ray_summ.selection.relevance import Scorer, asks_for_a_summary, relevance_weights
+from ray_summ.selection.salience import Salience
+from ray_summ.selection.speaker import find_speaker, speaker_weights
+from ray_summ.text.passages import Excerpt, Passage, iter_passages
+from ray_summ.text.words import count_words
+
+SALIENCE_BESIDE_A_CONTROL = 0.5  # its exponent
+ON_TOPIC = 0.03  # of the best passage's relevance
+USUAL_WORDS = 30  # what a trained selector is told when no length is asked for
+
+
+class NoMatch(Exception):
+    """The document does not touch the query."""
+
+
+@dataclass(frozen=True)
+class Weighed:
+    salience: Salience
+    weights: list[float]  # the best is 1
+    on_topic: list[bool] | None  # None where nothing steers
+    speaker: str | None
+
+    @property
+    def passages(self) -> Sequence[Passage]:
+        return self.salience.passages
+
+    @property
+    def characters(self) -> int:
+        return sum(len(passage.text) for passage in self.passages)
+
+    def best(self, room: int, least_words: int = 0, among: range | None = None) -> Iterator[Passage]:
+        """Best first, until `room` characters are full. Passages off the topic come only to reach `least_words`."""
+        indices, on_topic = among or range(len(self.passages)), self.on_topic
+        groups: list[Sequence[int]] = [indices]
+        if on_topic:
+            groups = [[at for at in indices if on_topic[at] == wanted] for wanted in (True, False)]
+        # An answer is where it is, but a summary covers the text.
+        spread = room if on_topic is None or self.speaker else None
+        words, turns = 0, set()
+        for group in filter(None, groups):
+            for index in self.salience.ranking(self.weights, group, spread):
+                passage = self.passages[index]
+                room -= len(passage.text if passage.turn in turns else passage.attributed) + 1
+                if words and (room < 0 or (on_topic and not on_topic[index] and words >= least_words)):
+                    return
+                words += count_words(passage.text)
+                turns.add(passage.turn)
+                yield passage
+
+
+class Weigher:
+    def __init__(self, trained: Selector | None, load_scorer: Callable[[], Scorer]) -> None:
+        self.trained, self._load_scorer = trained, load_scorer
+
+    @cached_property
+    def scorer(self) -> Scorer:
+        """Loaded at the first query, so that those who ask none download nothing."""
+        return self._load_scorer()
+
+    def expect_queries(self) -> None:
+        if not (self.trained and self.trained.needs_query):
+            _ = self.scorer
+
+    def weigh(self, document: Document, controls: Controls, by_trained: bool = False) -> Weighed:
+        """`by_trained` has a trained selector judge even if it reads no query. Raises `NoMatch` and `RowError`."""
+        if not (passages := list(iter_passages(document))):
+            raise RowError("empty", "no one says a word in the document; give some text to summarize")
+        salience, steering, query = Salience(passages), [], controls.query
+        speaker = controls.speaker and find_speaker(document, controls.speaker)
+        if speaker:
+            steering.append(speaker_weights(document, passages, speaker))
+        weights = salience.weights()
+        if self.trained and self.trained.needs_query:
+            steering.append(_sentence_means(self.trained, passages, controls))
+        elif query and not asks_for_a_summary(query):
+            # Only what bears on the speaker can answer for them.
+            heard = [passage for passage in passages if not speaker or steering[0][passage.number] > LEAST_WEIGHT]
+            if not heard or (relevance := relevance_weights(self.scorer, heard, query)) is None:
+                raise NoMatch
+            found = dict(zip((passage.number for passage in heard), relevance, strict=True))
+            steering.append([found.get(passage.number, LEAST_WEIGHT) for passage in passages])
+        if by_trained and self.trained and not self.trained.needs_query:
+            weights = _product([weights, _sentence_means(self.trained, passages, controls)])
+        if not steering:
+            return Weighed(salience, _product([weights]), None, None)
+        steered = _product(steering)
+        weights = _product([steered, [weight**SALIENCE_BESIDE_A_CONTROL for weight in weights]])
+        return Weighed(salience, weights, [weight >= ON_TOPIC for weight in steered], speaker)
+
+
+def _product(factors: Iterable[list[float]]) -> list[float]:
+    first, *others = factors
+    for other in others:
+        first = [one * two for one, two in zip(first, other, strict=True)]
+    best = max(first)
+    return [max(LEAST_WEIGHT, weight / best) for weight in first]
+
+
+def _sentence_means(selector: Selector, passages: Sequence[Passage], controls: Controls) -> list[float]:
+    """It reads a window at a time."""
+    means: list[float] = []
+    while len(means) < len(passages):
+        excerpt = Excerpt.of(passages[len(means) : len(means) + selector.window // 4 + 1])
+        spans = selector.weigh(excerpt.document, controls.query, controls.word_limit or USUAL_WORDS)
+        read: dict[int, list[float]] = {}
+        for span in spans:
+            read.setdefault(max(0, bisect_right(excerpt.starts, span.start) - 1), []).append(span.weight)
+        is_cut = spans[-1].end < len(excerpt.document.text)
+        means += [fmean(read.get(at, [LEAST_WEIGHT])) for at in range(max(1, max(read) + 1 - is_cut))]
+    return means
