@@ -39,6 +39,8 @@ class Controls:
 
     def for_record(self, record: Record) -> "Controls":
         """A row's own controls take the place of these, but `max_words` caps every row."""
+        if not (record.query or record.words or record.max_words or record.sentences or record.speaker):
+            return self
         own = Controls(record.query, record.words, record.max_words, record.sentences, record.speaker)
         if own.word_limit and self.max_words and own.word_limit > self.max_words:
             own = replace(own, words=own.words and self.max_words, max_words=own.max_words and self.max_words)

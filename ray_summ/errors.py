@@ -5,6 +5,14 @@ class UserError(ValueError):
     """A mistake that the user can mend. The message is one line: the cause, then the mend."""
 
 
+class StorageError(UserError):
+    """A disk or an object store failed. That is never a row's fault."""
+
+
+class JobError(UserError):
+    """The job ran and failed. The command's exit status is 1, not 2."""
+
+
 class RowError(UserError):
     """One document cannot be used. `reason` is a short code under which such rows are counted."""
 

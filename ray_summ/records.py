@@ -75,7 +75,7 @@ class Summary:
     def failed(cls, error: RowError) -> "Summary":
         return cls(text="", words=0, finish_reason="error", read_fraction=0.0, error=str(error))
 
-    def to_row(self, row_id: int | str, with_evidence: bool = True) -> dict[str, Any]:
+    def to_row(self, row_id: int | str | None, with_evidence: bool = True) -> dict[str, Any]:
         """The columns of batch output, and the keys of JSON output."""
         row = {
             "id": row_id,

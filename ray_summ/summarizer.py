@@ -191,7 +191,7 @@ class Summarizer:
         if self.model in BASELINES:
             return Ticket(baseline_summary(self.model, document))
         if self._writer is None:
-            return Ticket(extract(self._weigher.weigh(document, controls, by_trained=True), controls))
+            return Ticket(extract(self._weigher.weigh(document, controls, by_trained=True, verbatim=True), controls))
         return Ticket(draft=self._writer.draft(document, controls, self._weigher))
 
     def _finish(self, ticket: Ticket, request_id: int, outcome: Result | RowError) -> None:

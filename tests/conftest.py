@@ -36,6 +36,13 @@ def tiny_pegasus(tmp_path_factory):
     return save_tiny_model(tmp_path_factory.mktemp("pegasus"), "pegasus", end_bias=2.0)
 
 
+@pytest.fixture(scope="session")
+def tiny_reranker(tmp_path_factory):
+    from tests.tiny_models import save_tiny_selector
+
+    return save_tiny_selector(tmp_path_factory.mktemp("reranker"), reads_pairs=True)
+
+
 @pytest.fixture(params=["bart", "pegasus"])
 def tiny_model(request):
     return request.getfixturevalue(f"tiny_{request.param}")

@@ -31,9 +31,15 @@ def test_summarize_prints_what_the_library_returns(capsys, tiny_bart, dialogues,
 
 def test_summarize_says_when_it_could_not_read_to_the_end(capsys, tiny_bart, dialogues, tmp_path):
     (tmp_path / "long.txt").write_text(" ".join(dialogues))
-    code, out, err = run(capsys, "summarize", tmp_path / "long.txt", "--model", tiny_bart)
+    code, out, err = run(capsys, "summarize", tmp_path / "long.txt", "--model", tiny_bart, "--preset", "exact")
     assert (code, bool(out)) == (0, True)
     assert "only the first" in err
+
+
+def test_summarize_shows_evidence_as_plain_text(capsys, tmp_path):
+    (tmp_path / "chat.txt").write_text("[9:00] Ann: Lunch at the \x1b[31mharbour?\n[9:01] Bo: Yes, at noon.")
+    _, out, _ = run(capsys, "summarize", tmp_path / "chat.txt", "--model", "extract", "--speaker", "ann", "--evidence")
+    assert out == "Ann: Lunch at the [31mharbour?\n  1.00  [9:00] Ann: Lunch at the [31mharbour?\n"
 
 
 def test_evaluate_prints_a_line_for_each_system(capsys):
@@ -54,9 +60,12 @@ def test_evaluate_prints_a_line_for_each_system(capsys):
         ("batch rows.csv --output out --model nobody/nothing", "Cannot find the model"),
         ("batch rows.csv --output . --model lead-3", "holds other files"),
         ("batch rows.csv --output out --model lead-3 --format xml", "no format"),
-        ("batch rows.csv --output out --model {model} --query Why?", "does not follow a query"),
+        ("batch rows.csv --output out --model lead-3 --query Why?", "always takes three"),
         ("batch rows.csv --output out --model {model} --words 999", "can write"),
         ("train data.val= data.train=*s.csv data.test=*s.csv", "has the rows of data.train"),
+        ("summarize rows.csv --model lead-3", "several rows"),
+        ("batch rows.csv --output out --order-by id", "add --group-by"),
+        ("sweep sweep.grid.model.placement=0-9999", "does not fit the model"),
         ("train quickstrat", "no recipe"),
         ("train train.epoch=1", "did you mean train.epochs?"),
         ("train data.test=missing.json", "missing.json"),

@@ -1,39 +1,35 @@
 """The scripts in jobs/, submitted to a head that `ray start` started."""
 
-import contextlib
 import os
 import shutil
-import socket
 import subprocess
 import sys
 import tempfile
 import time
 from pathlib import Path
 
-import psutil
+import httpx
 import pytest
+import yaml
+
+from tests.processes import free_port, kill_tree, wait_for
+from tests.serving.conftest import is_ready
 
 PROJECT = Path(__file__).parent.parent
 
 
-def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
-
-
 @pytest.fixture(scope="module")
 def head():
-    """Yields a function that submits a job, and the home folder of the head."""
+    """Yields a function that submits a job, the home folder of the head, and one that runs `serve`."""
     with tempfile.TemporaryDirectory(dir="/tmp", ignore_cleanup_errors=True) as folder:  # sockets need short paths
         home, port = Path(folder), free_port()
         (home / "ray_bootstrap_config.yaml").write_text("{}")  # or Ray asks the cloud metadata addresses
         environment = {key: value for key, value in os.environ.items() if key not in ("RAY_ADDRESS", "RAY_SUMM_HOME")}
         environment |= {"HOME": folder, "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
 
-        def ray(*arguments):
+        def ray(*arguments, program="ray"):
             options = {"env": environment, "cwd": PROJECT, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
-            return subprocess.run(["ray", *arguments], text=True, timeout=400, **options)
+            return subprocess.run([program, *arguments], text=True, timeout=400, **options)
 
         ray("get-auth-token", "--generate").check_returncode()
         ports = [f"--port={free_port()}", f"--dashboard-port={port}", f"--dashboard-agent-listen-port={free_port()}"]
@@ -45,17 +41,18 @@ def head():
                 time.sleep(2)
                 if ray("job", "list", address).returncode == 0:
                     break
-            yield (lambda *arguments: ray("job", "submit", address, *arguments)), home
+            yield (
+                (lambda *arguments: ray("job", "submit", address, *arguments)),
+                home,
+                lambda *arguments: ray(*arguments, address, program="serve"),
+            )
         finally:
-            started = [psutil.Process(process.pid), *psutil.Process(process.pid).children(recursive=True)]
-            for each in started:  # asked politely, Ray takes half a minute to drain
-                with contextlib.suppress(psutil.NoSuchProcess):
-                    each.kill()
+            kill_tree(process.pid)  # asked politely, Ray takes half a minute to drain
             process.wait()
 
 
 def test_a_job_with_a_working_directory_leaves_its_results(head, tiny_bart, tmp_path):
-    submit, home = head
+    submit, home, _ = head
     shutil.copytree(PROJECT / "jobs", tmp_path / "jobs")
     shutil.copytree(tiny_bart, tmp_path / "tiny")
     arguments = ["model.base=tiny", "data.limit=8", "data.eval_limit=4", "--output", "runs/first"]
@@ -74,8 +71,20 @@ def test_a_failed_run_fails_the_job(head):
 
 
 def test_the_stages_are_jobs_of_their_own(head, tiny_bart):
-    submit, home = head
+    submit, home, _ = head
     job = submit("jobs/prepare.py", f"model.base={tiny_bart}", f"output={home}/shards")
     assert len(list(home.glob("shards/*/shard-*.parquet"))) == 2, job.stdout
     job = submit("--", "jobs/batch.py", "ray_summ/samples/chats/val.jsonl", "--model=lead-3", f"--output={home}/out")
     assert (home / "out" / "_SUCCESS").exists(), job.stdout
+
+
+def test_the_serve_config_deploys_the_service(head, tmp_path):
+    config = yaml.safe_load((PROJECT / "serve.yaml").read_text())
+    config["http_options"]["port"] = port = free_port()
+    config["applications"][0]["args"]["models"] = ["lead-3"]
+    (tmp_path / "serve.yaml").write_text(yaml.safe_dump(config))
+    deployed = head[2]("deploy", str(tmp_path / "serve.yaml"))
+    assert deployed.returncode == 0, deployed.stdout
+    with httpx.Client(base_url=f"http://127.0.0.1:{port}", trust_env=False) as client:
+        wait_for(lambda: is_ready(client))
+        assert client.post("/v1/summarize", json={"text": "It rained."}).json()["summary"] == "It rained."

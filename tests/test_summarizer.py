@@ -62,7 +62,8 @@ def test_a_bad_text_fails_alone(summarizer, dialogues):
         ({"max_words": 2.5}, "whole number"),
         ({"words": 5, "sentences": 1}, "give one"),
         ({"words": 5000}, "more than this model can write"),
-        ({"query": "Who pays?"}, "does not follow a query"),
+        ({"words": -3}, "at least 1"),
+        ({"speaker": 7}, "give a text"),
     ],
 )
 def test_bad_controls_are_refused_before_any_text_is_read(summarizer, controls, message):

@@ -74,3 +74,34 @@ def save_tiny_model(folder, architecture, seed=0, spread=0.3, end_bias=0.0, widt
     network.save_pretrained(folder)
     tokenizer.save_pretrained(folder)
     return str(folder)
+
+
+def save_tiny_selector(folder, reads_pairs):
+    tokenizer = bart_tokenizer()
+    sizes = {"hidden_size": 32, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 32}
+    config = transformers.BertConfig(vocab_size=len(tokenizer), num_labels=1, initializer_range=0.4, **sizes)
+    torch.manual_seed(0)
+    (transformers.BertForSequenceClassification if reads_pairs else transformers.BertModel)(config).save_pretrained(
+        folder
+    )
+    tokenizer.save_pretrained(folder)
+    return str(folder)
+
+
+def save_other_architecture(folder, architecture):
+    tokenizer = bart_tokenizer()
+    shared = {"vocab_size": len(tokenizer), "d_model": 32, "pad_token_id": 1, "eos_token_id": 2}
+    if architecture == "mbart":
+        sizes = {"layers": 2, "attention_heads": 2, "ffn_dim": 32}
+        both = {f"{side}_{name}": size for side in ("encoder", "decoder") for name, size in sizes.items()}
+        config = transformers.MBartConfig(**shared, **both, init_std=0.3, max_position_embeddings=WINDOW)
+    else:
+        kind = transformers.T5Config if architecture == "t5" else transformers.MT5Config
+        config = kind(**shared, d_kv=8, d_ff=32, num_layers=2, num_heads=2, initializer_factor=3.0)
+        tokenizer.model_max_length = WINDOW
+    torch.manual_seed(0)
+    network = transformers.AutoModelForSeq2SeqLM.from_config(config)
+    network.generation_config.update(max_length=16, num_beams=3, decoder_start_token_id=1)
+    network.save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
+    return str(folder)

@@ -4,9 +4,9 @@ import logging
 
 import typer
 
-from ray_summ.cli import batch, evaluate, recipes, review, summarize
+from ray_summ.cli import batch, evaluate, recipes, review, serve, summarize
 from ray_summ.cli.shared import log
-from ray_summ.errors import UserError
+from ray_summ.errors import JobError, UserError
 
 app = typer.Typer(
     help="Summaries steered by query, length and speaker, trained and run at corpus scale on Ray.",
@@ -17,6 +17,7 @@ app = typer.Typer(
 )
 for command in (summarize.summarize, batch.batch, evaluate.evaluate, recipes.prepare, recipes.train, recipes.sweep):
     app.command()(command)
+app.command()(serve.serve)
 app.add_typer(review.app, name="review")
 
 
@@ -28,4 +29,4 @@ def main(arguments: list[str] | None = None) -> None:
         app(arguments, prog_name="ray-summ")
     except UserError as error:
         log.error(f"ray-summ: {error}")
-        raise SystemExit(2) from None
+        raise SystemExit(1 if isinstance(error, JobError) else 2) from None

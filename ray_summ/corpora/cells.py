@@ -6,9 +6,10 @@ from typing import Any
 from ray_summ.errors import RowError
 from ray_summ.records import MAX_DOCUMENT_CHARACTERS
 
-Turns = tuple[tuple[str, str], ...]
+Turns = tuple[tuple[str, ...], ...]
 
-_SPEAKER_KEYS = ("speaker", "name", "role", "author", "from")
+SPEAKER_KEYS = ("speaker", "name", "author", "sender", "from", "user", "role")
+_TIME_KEYS = ("time", "timestamp", "start", "date")
 _SPEECH_KEYS = ("text", "content", "utterance", "message", "value")
 _MS_MARCO_NO_ANSWER = "No Answer Present."
 # A spreadsheet or a column with gaps writes 30 as 30.0.
@@ -54,7 +55,7 @@ def as_source(value: Any, speakers: Any = None) -> tuple[str, Turns]:
         turns = tuple(map(_as_turn, value))
     else:
         text = "\n".join(filter(None, (as_text(item, "text") for item in value)))
-    length = len(text) or sum(len(speaker) + len(speech) for speaker, speech in turns)
+    length = len(text) or sum(len(part) for turn in turns for part in turn)
     if length > MAX_DOCUMENT_CHARACTERS:
         raise RowError("too_long", f"the text has {length:,} characters; the limit is {MAX_DOCUMENT_CHARACTERS:,}")
     return text, turns
@@ -65,26 +66,35 @@ def as_references(value: Any) -> list[str]:
     return [text for text in texts if text and text != _MS_MARCO_NO_ANSWER]
 
 
-def as_words(value: Any) -> int | None:
+def as_count(value: Any, part: str) -> int | None:
     if is_missing(value):
         return None
     number = _WHOLE_NUMBER.fullmatch(str(value))
     if number is None or int(number[1]) < 1:
-        raise RowError("invalid_words", f"the number of words must be a whole number above 0, not {repr(value)[:40]}")
+        raise RowError("invalid_length", f"{part} must be a whole number above 0, not {repr(value)[:40]}")
     return int(number[1])
 
 
-def _as_turn(item: Any) -> tuple[str, str]:
+def as_turn(speaker: Any, speech: Any, time: Any = None) -> tuple[str, ...]:
+    if isinstance(speaker, dict):  # as in exports that describe each author
+        speaker = _first_filled(speaker, SPEAKER_KEYS)
+    if isinstance(speech, list):  # a chat message's parts, some of which are images or tool calls
+        parts = (part.get("text") if isinstance(part, dict) else part for part in speech)
+        speech = "\n".join(filter(None, (as_text(part, "turn") for part in parts)))
+    speaker, speech = (str(cell) if type(cell) in (int, float) and cell == cell else cell for cell in (speaker, speech))
+    turn = as_text(speaker, "speaker").strip(), as_text(speech, "turn")
+    return turn if is_missing(time) else (*turn, as_text(str(time), "time"))
+
+
+def _as_turn(item: Any) -> tuple[str, ...]:
     if isinstance(item, dict):
         cells = {key.strip().casefold(): value for key, value in item.items()}
-        if not any(key in cells for key in _SPEECH_KEYS):
+        if not any(key in cells for key in (*_SPEECH_KEYS, "tool_calls")):
             raise RowError("invalid_turns", f"a turn has none of the keys {', '.join(_SPEECH_KEYS)}")
-        speaker, speech = (_first_filled(cells, keys) for keys in (_SPEAKER_KEYS, _SPEECH_KEYS))
-    elif isinstance(item, list | tuple) and len(item) == 2:
-        speaker, speech = item
-    else:
-        raise RowError("invalid_turns", "a turn is neither an object nor a pair of speaker and text")
-    return as_text(str(speaker) if isinstance(speaker, int) else speaker, "speaker").strip(), as_text(speech, "turn")
+        return as_turn(*(_first_filled(cells, keys) for keys in (SPEAKER_KEYS, _SPEECH_KEYS, _TIME_KEYS)))
+    if isinstance(item, list | tuple) and len(item) == 2:
+        return as_turn(*item)
+    raise RowError("invalid_turns", "a turn is neither an object nor a pair of speaker and text")
 
 
 def _first_filled(cells: dict[str, Any], keys: tuple[str, ...]) -> Any:

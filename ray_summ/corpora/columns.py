@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from ray_summ.errors import UserError
@@ -12,6 +12,7 @@ USUAL_NAMES = {
     "text": (
         *("dialogue", "dialog", "article", "document", "text", "content", "body", "transcript", "conversation"),
         *("turns", "messages", "utterances", "utt", "meeting_transcripts", "passages.passage_text"),
+        *("conversations", "message", "utterance"),
     ),
     "id": ("id", "fname", "query_id", "doc_id", "document_id", "article_id", "dialogue_id", "_id", "uid", "uuid"),
     "references": (
@@ -19,7 +20,7 @@ USUAL_NAMES = {
         *("target", "prediction", "headline"),
     ),
     "query": ("query", "question"),
-    "words": (),
+    **dict.fromkeys(("words", "max_words", "sentences", "speaker", "kept"), ()),
 }
 NUMBERED_REFERENCES = tuple(f"summary{number}" for number in range(1, 10))
 SPEAKER_LISTS = ("speaker", "speakers")
@@ -36,13 +37,17 @@ def plain_name(name: str) -> str:
 
 @dataclass(frozen=True)
 class Columns:
-    """The names of a corpus's columns. One that is left out is looked for under its usual names, except `words`."""
+    """The names of a corpus's columns. Of the first four, one that is left out is looked for by its usual names."""
 
     text: str | None = None
     id: str | None = None
     references: tuple[str, ...] = ()
     query: str | None = None
     words: str | None = None
+    max_words: str | None = None
+    sentences: str | None = None
+    speaker: str | None = None
+    kept: tuple[str, ...] = ()  # whose cells a record carries as they are
 
     def named(self, role: str) -> tuple[str, ...]:
         value = getattr(self, role) or ()
@@ -53,7 +58,7 @@ class Columns:
 
     def completed(self, names: Sequence[str]) -> "Columns":
         """These columns, with the usual ones among `names` in the parts that were left open."""
-        taken = {plain_name(name) for role in USUAL_NAMES for name in self.named(role)}
+        taken = {plain_name(name) for role in USUAL_NAMES if role != "kept" for name in self.named(role)}
 
         def present(candidates: Iterable[str]) -> tuple[str, ...]:
             return tuple(name for name in candidates if name not in taken and locate(name, names))
@@ -62,7 +67,7 @@ class Columns:
             return next(iter(self.named(role) or present(USUAL_NAMES[role])), None)
 
         references = self.named("references") or present(USUAL_NAMES["references"])[:1] or present(NUMBERED_REFERENCES)
-        return Columns(first("text"), first("id"), references, first("query"), first("words"))
+        return replace(self, text=first("text"), id=first("id"), references=references, query=first("query"))
 
     def check(self, names: Sequence[str], required: Iterable[str], corpus: str) -> None:
         """Refuse a chosen column that is missing or repeated, and a required part that no column plays."""

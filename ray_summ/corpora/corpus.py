@@ -2,15 +2,15 @@
 
 import hashlib
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import astuple, dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from itertools import chain, count, islice
 
 from ray_summ.corpora.columns import Columns
 from ray_summ.corpora.files import DataFile
-from ray_summ.corpora.fingerprint import describe_files
+from ray_summ.corpora.fingerprint import Stamp, stamp_of
 from ray_summ.corpora.formats import READERS
 from ray_summ.corpora.hub import HubDataset
 from ray_summ.corpora.listing import list_files
@@ -31,7 +31,7 @@ class Corpus:
     name: str
     columns: Columns  # as found in the first part
     _parts: tuple[Part, ...]
-    _asked: Columns
+    asked: Columns
     _required: tuple[str, ...]
     _split_ids: frozenset[str] | None
 
@@ -72,6 +72,11 @@ class Corpus:
         return self.name
 
     @property
+    def address(self) -> str:
+        """Its name, as it would be from any working directory."""
+        return self.name if isinstance(self._parts[0], HubDataset) else str(Location.of(self.name))
+
+    @property
     def has_queries(self) -> bool:
         return self.columns.query is not None
 
@@ -83,35 +88,47 @@ class Corpus:
     @cached_property
     def fingerprint(self) -> str:
         """Changes with the data, the split and the chosen columns, but not with the folder that holds them."""
-        files = [part for part in self._parts if isinstance(part, DataFile)]
-        data = describe_files(files) if files else self._parts
+        data = [(name, self.stamp(name).identity) for name in self.parts]
         identity = (data, astuple(self.columns), self._split_ids and sorted(self._split_ids))
         return hashlib.sha256(ascii(identity).encode()).hexdigest()[:32]
 
+    @cached_property
+    def parts(self) -> dict[str, Part]:
+        """By name within the corpus."""
+        return {part.name if isinstance(part, DataFile) else str(part): part for part in self._parts}
+
+    def stamp(self, name: str, earlier: Stamp | None = None) -> Stamp:
+        part = self.parts[name]
+        return stamp_of(part, earlier) if isinstance(part, DataFile) else Stamp(0, None, part.revision)
+
     def records(self, limit: int | None = None) -> Iterator[Record]:
         """Every row in order. One that cannot be read has an `error`."""
-        records = self._all_records()
+        return islice(self.records_of(self.parts, 0), limit)
+
+    def records_of(self, names: Iterable[str], first_number: int) -> Iterator[Record]:
+        """The rows of some parts. Those without an id are numbered from `first_number`."""
+        records = self._all_records(map(self.parts.__getitem__, names), count(first_number))
         if (ids := self._split_ids) is not None:
             records = (record for record in records if str(record.id) in ids)
-        return islice(records, limit)
+        return records
 
-    def _all_records(self) -> Iterator[Record]:
-        optional = [role for role in ("text", "references") if not (role in self._required or self._asked.named(role))]
-
-        @lru_cache(maxsize=256)
-        def layout(columns: Columns, keys: tuple[str, ...]) -> RowLayout:
-            return RowLayout(columns, keys, optional)
-
-        numbers = count()
-        for part in self._parts:
-            with _open_part(part, self._asked, self._required) as (found, rows):
-                columns = found or self._asked
+    def _all_records(self, parts: Iterable[Part], numbers: Iterator[int]) -> Iterator[Record]:
+        roles = ("text", "references", "query")
+        optional = tuple(role for role in roles if not (role in self._required or self.asked.named(role)))
+        for part in parts:
+            with _open_part(part, self.asked, self._required) as (found, rows):
+                layout = lru_cache(maxsize=256)(partial(_layout, found or self.asked, optional))
                 for row in rows:
                     if isinstance(row, BadRow):
-                        row_id = layout(columns, tuple(row.cells)).record(row.cells, next(numbers)).id
-                        yield Record(row_id, error=row.error)
+                        readable = layout(tuple(row.cells)).record(row.cells, next(numbers))
+                        yield Record(readable.id, error=row.error, kept=readable.kept)
                     else:
-                        yield layout(columns, tuple(row)).record(row, next(numbers))
+                        yield layout(tuple(row)).record(row, next(numbers))
+
+
+@lru_cache(maxsize=256)
+def _layout(columns: Columns, optional: tuple[str, ...], keys: tuple[str, ...]) -> RowLayout:
+    return RowLayout(columns, keys, optional)
 
 
 def _first_columns(name: str, parts: tuple[Part, ...], asked: Columns, required: tuple[str, ...]) -> Columns:

@@ -31,10 +31,7 @@ class DataFile:
 
     @contextmanager
     def open_bytes(self) -> Iterator[Any]:
-        with (
-            naming_failures(self),
-            self.location.filesystem.open_input_stream(self.location.path, compression=None) as stream,
-        ):
+        with naming_failures(self), self.location.open_reading() as stream:
             yield gzip.GzipFile(fileobj=stream) if _is_gzipped(self.name) else stream
 
     @contextmanager

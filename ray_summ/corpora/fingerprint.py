@@ -1,22 +1,29 @@
-"""A cheap identity for a corpus's data."""
+"""A cheap way to tell whether a file has changed."""
 
 import hashlib
-from collections.abc import Sequence
+from typing import NamedTuple
 
-from ray_summ.corpora.files import DataFile, naming_failures
+from ray_summ.corpora.files import DataFile
 
-MAX_HASHED_BYTES = 256 << 20
-
-
-def describe_files(files: Sequence[DataFile]) -> list[tuple[str, str]]:
-    """Each file's name, and its content's hash or, for a remote or large corpus, its size and time of change."""
-    with naming_failures(files[0].location.parent):
-        infos = files[0].location.filesystem.get_file_info([file.location.path for file in files])
-    if files[0].location.is_local and sum(info.size or 0 for info in infos) <= MAX_HASHED_BYTES:
-        return [(file.name, _content_hash(file)) for file in files]
-    return [(file.name, f"{info.size} {info.mtime_ns}") for file, info in zip(files, infos, strict=True)]
+MAX_HASHED_BYTES = 2**30  # for a remote file, a sixty-fourth of that
 
 
-def _content_hash(file: DataFile) -> str:
-    with naming_failures(file), open(file.location.path, "rb") as stream:
-        return hashlib.file_digest(stream, "sha256").hexdigest()
+class Stamp(NamedTuple):
+    size: int
+    changed_at: int | None
+    digest: str | None  # None for a file too large to hash
+
+    @property
+    def identity(self) -> str:
+        return self.digest or f"{self.size} {self.changed_at}"
+
+
+def stamp_of(file: DataFile, earlier: Stamp | None = None) -> Stamp:
+    """A file that has kept `earlier`'s size and time is not read. One that was only copied keeps its identity."""
+    info = file.location.info()
+    if earlier and (info.size, info.mtime_ns) == earlier[:2]:
+        return earlier
+    if (info.size or 0) > MAX_HASHED_BYTES // (1 if file.location.is_local else 64):
+        return Stamp(info.size, info.mtime_ns, None)
+    with file.location.open_reading() as stream:
+        return Stamp(info.size, info.mtime_ns, hashlib.file_digest(stream, "sha256").hexdigest()[:32])

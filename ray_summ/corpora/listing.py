@@ -16,6 +16,7 @@ logger = logging.getLogger(__name__)
 
 _WILDCARD = re.compile(r"[*?\[]")
 _HIDDEN = ("_", ".", "~$")
+_WHATSAPP_EXPORT = "_chat.txt"
 _PAPERWORK = re.compile(r"(readme|licen[cs]e|copying)(\.\w+)?", re.IGNORECASE)
 _FORMATS = f"Use {', '.join(READERS)}."
 
@@ -63,9 +64,9 @@ def _matches(folder: Location, patterns: list[str]) -> Iterator[str]:
     pattern, *rest = patterns or ["*"]
     if pattern == "**":
         yield from _matches(folder, rest)
-    for child in folder.filesystem.get_file_info(fs.FileSelector(folder.path, allow_not_found=True)):
+    for child in folder.listing():
         name = child.base_name
-        hidden = name.startswith(_HIDDEN) and not pattern.startswith(_HIDDEN)
+        hidden = name.startswith(_HIDDEN) and name != _WHATSAPP_EXPORT and not pattern.startswith(_HIDDEN)
         if hidden or _PAPERWORK.fullmatch(name) or not fnmatchcase(name, pattern):
             continue
         if child.type == fs.FileType.Directory:

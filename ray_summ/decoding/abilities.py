@@ -5,8 +5,8 @@ from pathlib import Path
 
 from ray_summ.controls import Controls
 from ray_summ.errors import RowError, UserError
+from ray_summ.models import MAX_LENGTH
 from ray_summ.models.folders import FoundModel, checkpoint_config, max_positions, read_part
-from ray_summ.models.pointer import MAX_LENGTH
 
 
 @dataclass(frozen=True)

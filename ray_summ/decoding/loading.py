@@ -58,6 +58,7 @@ def _load_transformer(found: FoundModel, preset: Preset, device: torch.device) -
     model = Transformer(found)
     settings, generate_settings = _settings(model.network, model.tokenizer, preset)
     generator = TransformerGenerator(model, settings, choose_kernels(model.config, device, preset.exact))
+    generator.subwords.joins_turns = not preset.exact
     return Writer(generator, preset, generate_settings)
 
 

@@ -9,8 +9,8 @@ from torch.nn import functional as F
 
 from ray_summ.decoding.products import Product
 from ray_summ.errors import RowError
+from ray_summ.models import MAX_LENGTH
 from ray_summ.models.generator import Move, SearchSettings, Source
-from ray_summ.models.pointer import MAX_LENGTH
 from ray_summ.models.pointer.generator import LstmState, Memory, PointerGenerator, Reading, mix
 from ray_summ.models.pointer.spelling import Speller
 from ray_summ.models.pointer.vocabulary import END, PAD, START, UNKNOWN

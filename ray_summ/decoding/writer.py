@@ -83,7 +83,7 @@ class Writer:
         has_times = document.has_markup or any(turn.time for turn in document.turns)  # they would be read as speech
         if fraction == 1 and not (steered_here or has_times or (narrowed and len(document.text) > narrowed)):
             return Draft([self._part(whole, count_words(document.text), trained, None)], 1.0)
-        weighed = weigher.weigh(document, controls, by_trained)
+        weighed = weigher.weigh(document, controls, by_trained, verbatim=trained is not None)
         window = len(whole.text) if fraction < 1 and not has_times else 8 * len(whole.source.tokens) + len(whole.text)
         window = max(window, LEAST_WINDOW_CHARACTERS)
         narrowed = narrowed or (weighed.characters // 2 + LEAST_WINDOW_CHARACTERS if by_trained else None)

@@ -32,7 +32,8 @@ def paired_difference(a: ArrayLike, b: ArrayLike, seed: int = SEED) -> Differenc
     if first.shape != second.shape:
         raise UserError(f"Cannot pair {first.size} scores with {second.size}: score both systems on the same rows.")
     differences = first - second
-    return _difference(float(differences.mean()), _resampled_means(differences, seed))
+    means = _resampled_means(differences, seed)
+    return _difference(float(differences.mean()), means)
 
 
 def difference_over_seeds(a: ArrayLike, b: ArrayLike, resamples: int = RESAMPLES) -> Difference:

@@ -28,7 +28,7 @@ class NameSwap:
 
     def applied(self, record: Record) -> Record:
         """Exchanged in what is said too, so that the dialogue stays the same but for the names."""
-        turns = tuple((self._exchanged(speaker), self._exchanged(said)) for speaker, said in record.turns)
+        turns = tuple(tuple(map(self._exchanged, turn)) for turn in record.turns)
         return replace(record, text=self._exchanged(record.text), turns=turns)
 
     def is_followed(self, summary: str, swapped_summary: str) -> bool | None:

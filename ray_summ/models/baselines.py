@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from itertools import islice
 
 from ray_summ.records import Document, Span, Summary
-from ray_summ.text.passages import with_speakers
+from ray_summ.text.passages import iter_passages, with_speakers
 from ray_summ.text.sentences import iter_sentence_spans
 from ray_summ.text.words import count_words, has_words
 
@@ -25,11 +25,14 @@ BASELINES: dict[str, Callable[[Document], list[tuple[int, int]]]] = {"lead-3": l
 def baseline_summary(name: str, document: Document) -> Summary:
     """Its sentences or turns, one a line."""
     spans = BASELINES[name](document)
-    text = "\n".join(" ".join(document.text[start:end].splitlines()) for start, end in spans)
+    cleaned = {(p.start, p.end): p.attributed for p in iter_passages(document)} if document.has_markup else {}
+    text = "\n".join(cleaned.get(span) or " ".join(document.text[span[0] : span[1]].splitlines()) for span in spans)
     return Summary(text, count_words(text), "stop", 1.0, with_speakers(document, (Span(*span, 1.0) for span in spans)))
 
 
 def _units(document: Document) -> Iterator[tuple[int, int]]:
+    if document.has_markup:
+        return ((passage.start, passage.end) for passage in iter_passages(document))
     spans = _named_turns(document) if document.turns else iter_sentence_spans(document.text)
     return (span for span in spans if has_words(document.text[span[0] : span[1]]))
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pickle import UnpicklingError
 from typing import Any
 
 import torch
@@ -104,5 +105,5 @@ def loading(found: FoundModel) -> Iterator[str]:
     try:
         with quiet_transformers():
             yield found.checkpoint
-    except (OSError, ValueError, SafetensorError) as error:
+    except (OSError, ValueError, SafetensorError, UnpicklingError) as error:
         raise UserError(f"Cannot load the model {found.path}: {first_line(error)}") from error

@@ -11,6 +11,7 @@ from ray_summ.errors import UserError, first_line
 from ray_summ.storage import Location
 
 MANIFEST = "ray_summ.json"
+CARD = "README.md"
 FORMAT_VERSION = 1
 TRANSFORMER_FOLDER = "transformer"
 SPEAKERS_FILE = "speakers.safetensors"
@@ -81,13 +82,13 @@ def _checkpoint_json(found: FoundModel, name: str) -> dict[str, Any]:
 
 def portable_name(model: str) -> str:
     """A name that means the same in every worker, whatever its working directory."""
-    return str(Location.of(model)) if _is_path(model) else model
+    return str(Location.of(model)) if is_path(model) else model
 
 
 @contextmanager
 def find_model(model: str) -> Iterator[FoundModel]:
     """A run's folder stands for the model in it."""
-    if not _is_path(model):
+    if not is_path(model):
         yield _find_on_hub(model)
         return
     location = Location.of(model)
@@ -99,19 +100,31 @@ def find_model(model: str) -> Iterator[FoundModel]:
         yield FoundModel(str(folder), read_manifest(folder))
 
 
-def model_revision(model: str) -> str:
-    """Changes with the model's files. Checks that the model exists, without loading it."""
-    with find_model(model) as found:
-        if not Path(found.path).is_dir():
-            return f"{model}@{Path(_hub_file(model, 'config.json')).parent.name}"
-        digest = hashlib.sha256()
-        for path in sorted(path for path in Path(found.path).rglob("*") if path.is_file()):
+def model_revision(found: FoundModel) -> str:
+    """Changes with the model's files."""
+    if not Path(found.path).is_dir():
+        return f"{found.path}@{Path(_hub_file(found.path, 'config.json')).parent.name}"
+    digest = hashlib.sha256()
+    for path in sorted(Path(found.path).rglob("*")):
+        if path.is_file() and path.name != CARD and not path.relative_to(found.path).parts[0].startswith("."):
             with path.open("rb") as file:
                 # Training changes every tensor, so samples of a large file tell two models apart.
                 for offset in range(0, size := path.stat().st_size, max(SAMPLE_BYTES, size // 64)):
                     file.seek(offset)
                     digest.update(file.read(SAMPLE_BYTES))
-        return digest.hexdigest()[:32]
+    return digest.hexdigest()[:32]
+
+
+def stated_licence(model: str) -> str | None:
+    """In a model's own card, if that can be had."""
+    from huggingface_hub import metadata_load
+
+    try:
+        with find_model(model) as found:
+            card = Path(found.path, CARD) if Path(found.path).is_dir() else _hub_file(found.path, CARD)
+            return (metadata_load(card) or {}).get("license")
+    except Exception:  # the hub's client has no common base class for its errors
+        return None
 
 
 def _hub_file(name: str, file: str) -> str:
@@ -120,7 +133,7 @@ def _hub_file(name: str, file: str) -> str:
     return hf_hub_download(name, file)
 
 
-def _is_path(model: str) -> bool:
+def is_path(model: str) -> bool:
     return Path(model).is_dir() or model.startswith(("/", ".", "~")) or model.count("/") > 1
 
 

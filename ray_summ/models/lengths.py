@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from ray_summ.models.pointer import MAX_LENGTH
+from ray_summ.models import MAX_LENGTH
 
 LengthEncoding = Literal["table", "smooth"]
 SMOOTH_KNOTS = (0, 1, 2, 3, 4, 6, 9, 13, 19, 28, 42, 64, 96, 160, MAX_LENGTH)

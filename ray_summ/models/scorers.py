@@ -37,7 +37,8 @@ class PretrainedScorer:
             self.reads_pairs = any(name.endswith("ForSequenceClassification") for name in config.architectures or ())
             kind = AutoModelForSequenceClassification if self.reads_pairs else AutoModel
             self.network = kind.from_pretrained(path, dtype=dtype, trust_remote_code=False).to(device)
-        self.takes_first_token, self.prompts = False, {}
+        self.takes_first_token = False
+        self.prompts: dict[str, str] = {}
         if not self.reads_pairs:  # as sentence-transformers stores them
             self.takes_first_token = optional_json(found, "1_Pooling/config.json").get("pooling_mode_cls_token", False)
             self.prompts = optional_json(found, "config_sentence_transformers.json").get("prompts") or {}

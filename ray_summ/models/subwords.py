@@ -26,6 +26,7 @@ class Subwords:
         """`prompt` precedes every source, as T5's "summarize:" does."""
         self.window = window
         self.marks_turns = marks_turns
+        self.joins_turns = False  # news models never saw a line break, and run the turns around one together
         self.backend = Tokenizer.from_str(tokenizer.backend_tokenizer.to_str())
         self.backend.no_padding()
         self.backend.no_truncation()
@@ -101,7 +102,12 @@ class Subwords:
     def _parts(self, document: Document, limit: int) -> Iterator[tuple[list[Piece], int]]:
         """`Ann [SAYS] Lunch? [SEP] Bo [SAYS] Yes`, a turn at a time, with speakers numbered as they appear."""
         if not (self.marks_turns and document.turns):
-            yield self._pieces(document.text, limit), 0
+            text = (
+                document.text.replace("\r", " ").replace("\n", " ")
+                if self.joins_turns and document.turns
+                else document.text
+            )
+            yield self._pieces(text, limit), 0
             return
         numbers: dict[str, int] = {}
         for index, turn in enumerate(document.turns):

@@ -46,7 +46,7 @@ def _losses(variants: list[dict[str, Any]]) -> Figure:
     figure = Figure((10, max(4, 0.22 * len(variants))), layout="constrained")
     axes, palette = figure.subplots(), colormaps["tab10"]
     for number, variant in enumerate(variants):
-        style = {"color": palette(number % 10), "linestyle": ("-", "--", ":", "-.")[number // 10], "marker": "."}
+        style: Any = {"color": palette(number % 10), "linestyle": ("-", "--", ":", "-.")[number // 10], "marker": "."}
         for trial in variant["trials"]:
             points = [[point[key] for point in trial["losses"]] for key in ("step", "validation_loss")]
             axes.plot(*points, linewidth=1, label=variant["name"] if trial is variant["trials"][0] else None, **style)

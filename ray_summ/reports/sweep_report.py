@@ -33,7 +33,7 @@ def write_sweep_report(
     for name, image in plots.items():
         (folder / "plots" / f"{name}.png").write_bytes(image)
     rows = csv_rows(results)
-    names = list(max(rows, key=len))
+    names = max((list(row) for row in rows), key=len)
     (folder / "results.csv").write_bytes(csv_bytes([names, *([row.get(name) for name in names] for row in rows)]))
     (folder / "results.json").write_json(results)
     page = render(
@@ -63,7 +63,7 @@ def _samples(results: Results, summaries: Summaries, test: Sequence[Record]) -> 
     for record in (record for record in test if record.references):
         yield {
             "id": record.id,
-            "source": record.text or "\n".join(map(": ".join, record.turns)),
+            "source": record.text or "\n".join(": ".join(turn[:2]) for turn in record.turns),
             "reference": record.references[0],
             "summaries": [(name, by_id[str(record.id)]) for name, by_id in shown],
         }

@@ -14,10 +14,12 @@ from ray_summ.selection.relevance import Scorer, asks_for_a_summary, relevance_w
 from ray_summ.selection.salience import Salience
 from ray_summ.selection.speaker import find_speaker, speaker_weights
 from ray_summ.text.passages import Excerpt, Passage, iter_passages
+from ray_summ.text.speech import without_hesitations
 from ray_summ.text.words import count_words
 
-SALIENCE_BESIDE_A_CONTROL = 0.5  # its exponent
-ON_TOPIC = 0.03  # of the best passage's relevance
+# Salience's exponent beside a control. Much that is said in a meeting is on the topic and still says nothing.
+SALIENCE_IN_PROSE, SALIENCE_IN_SPEECH = 0.5, 1.5
+ON_TOPIC = 0.01  # of the best passage's relevance
 USUAL_WORDS = 30  # what a trained selector is told when no length is asked for
 
 
@@ -73,10 +75,11 @@ class Weigher:
         if not (self.trained and self.trained.needs_query):
             _ = self.scorer
 
-    def weigh(self, document: Document, controls: Controls, by_trained: bool = False) -> Weighed:
+    def weigh(self, document: Document, controls: Controls, by_trained: bool, verbatim: bool) -> Weighed:
         """`by_trained` has a trained selector judge even if it reads no query. Raises `NoMatch` and `RowError`."""
         if not (passages := list(iter_passages(document))):
             raise RowError("empty", "no one says a word in the document; give some text to summarize")
+        passages = passages if verbatim else list(without_hesitations(passages))
         salience, steering, query = Salience(passages), [], controls.query
         speaker = controls.speaker and find_speaker(document, controls.speaker)
         if speaker:
@@ -96,7 +99,8 @@ class Weigher:
         if not steering:
             return Weighed(salience, _product([weights]), None, None)
         steered = _product(steering)
-        weights = _product([steered, [weight**SALIENCE_BESIDE_A_CONTROL for weight in weights]])
+        exponent = SALIENCE_IN_SPEECH if document.turns and not speaker else SALIENCE_IN_PROSE
+        weights = _product([steered, [weight**exponent for weight in weights]])
         return Weighed(salience, weights, [weight >= ON_TOPIC for weight in steered], speaker)
 
 

@@ -1,75 +1,19 @@
 """Batch, on Ray Data: a corpus to a folder of summaries."""
 
-import json
 import os
-from collections import Counter
-from collections.abc import Iterator
-from dataclasses import asdict, dataclass, replace
-from typing import Protocol
-
-import ray.data
+from collections.abc import Sequence
 
 from ray_summ.controls import Controls
 from ray_summ.corpora import Columns, Corpus
 from ray_summ.decoding.presets import DEFAULT_PRESET, find_preset
 from ray_summ.errors import UserError
-from ray_summ.model_choice import choose_model
 from ray_summ.models import DEFAULT_MODEL
 from ray_summ.models.baselines import BASELINES
-from ray_summ.models.folders import find_model, model_revision, portable_name
-from ray_summ.records import Record
-from ray_summ.stages.batch_folder import BatchFolder
-from ray_summ.stages.batch_worker import BatchWorker, WorkOrder
-from ray_summ.stages.cluster import (
-    MODEL_WORKER_ENVIRONMENT,
-    Workers,
-    connected,
-    plan_workers,
-    require_shared,
-    workers_that_fit,
-)
+from ray_summ.stages.batching.job import BatchJob, BatchResult
+from ray_summ.stages.batching.parts import FORMATS
+from ray_summ.stages.batching.run import Resources, run_batch
 from ray_summ.stages.homes import lasting
-from ray_summ.stages.parts import FORMATS, PartFormat
-from ray_summ.stages.progress import Progress, by_reason, log
-from ray_summ.stages.spool import Spool, Unit, write_spool
-from ray_summ.storage import Location
 from ray_summ.text.documents import require_some_document
-
-PIECE_ROWS = 2048
-# A unit is what a killed worker loses: about a minute of work.
-CPU_UNIT_ROWS, GPU_UNIT_ROWS = 48, 1024
-BASELINE_BYTES, RECURRENT_BYTES, QUANTIZED_BYTES, EXACT_BYTES = 2**28, 2**30, 2 * 2**30, 4 * 2**30  # for a worker
-
-
-class Rows(Protocol):
-    """A `Corpus`, or rows derived from one."""
-
-    @property
-    def fingerprint(self) -> str: ...
-
-    def records(self, limit: int | None = None) -> Iterator[Record]: ...
-
-
-@dataclass(frozen=True)
-class BatchResult:
-    output: str
-    rows: int
-    skipped: int  # rows that an earlier run of the same job had written
-    errors: dict[str, int]  # by reason, among the others
-    truncated: int  # rows that the model could not read to the end, among the others
-
-
-@dataclass(frozen=True)
-class BatchJob:
-    corpus: Rows
-    model: str
-    preset: str = DEFAULT_PRESET
-    controls: Controls = Controls()  # noqa: RUF009 (it is frozen)
-    follows_queries: bool = False
-    limit: int | None = None
-    format: str = "parquet"
-    evidence: bool = False
-    selector: str | None = None
 
 
 def batch(
@@ -80,6 +24,7 @@ def batch(
     preset: str = DEFAULT_PRESET,
     selector: "str | os.PathLike[str] | None" = None,
     query: str | None = None,
+    speaker: str | None = None,
     words: int | None = None,
     max_words: int | None = None,
     sentences: int | None = None,
@@ -89,10 +34,18 @@ def batch(
     text_column: str | None = None,
     id_column: str | None = None,
     query_column: str | None = None,
+    speaker_column: str | None = None,
     words_column: str | None = None,
+    max_words_column: str | None = None,
+    sentences_column: str | None = None,
+    keep_columns: Sequence[str] = (),
+    group_by: str | None = None,
+    order_by: str | None = None,
+    retry_errors: bool = False,
     workers: int | None = None,
     gpus: int | None = None,
     address: str | None = None,
+    _resources: Resources | None = None,  # the service's, in place of the three above
 ) -> BatchResult:
     """Summarizes every row of `input` into the folder `output`. The same call again does only what is left."""
     if format not in FORMATS:
@@ -101,98 +54,40 @@ def batch(
         if value is not None and value < least:
             raise UserError(f"{name} is {value}: give {least} or more, or leave it out.")
     find_preset(preset)
-    controls = Controls(query, words, max_words, sentences)
+    controls = Controls(query, words, max_words, sentences, speaker)
+    if order_by and not group_by:
+        raise UserError("--order-by orders the messages of a conversation: add --group-by, or leave it out.")
+    if group_by and (id_column or not speaker_column):
+        raise UserError("--group-by gives the id, and needs --speaker-column for who wrote each message.")
+    own_controls = words_column or max_words_column or sentences_column or (speaker_column and not group_by)
+    if own_controls and model in BASELINES:
+        raise UserError(f"{model} always takes three sentences: leave out the controls, or use the model extract.")
+    kept = tuple(dict.fromkeys([keep_columns] if isinstance(keep_columns, str) else keep_columns or ()))
+    columns = Columns(
+        text=text_column,
+        id=id_column,
+        query=query_column,
+        words=words_column,
+        max_words=max_words_column,
+        sentences=sentences_column,
+        speaker=speaker_column,
+        kept=(group_by, order_by or group_by, *kept) if group_by else kept,
+    )
     folder = lasting(output)
-    corpus = Corpus.open(input, Columns(text_column, id_column, (), query_column, words_column), ignoring=folder)
+    corpus = Corpus.open(input, columns, ignoring=folder)
     require_some_document(corpus.records(limit), str(corpus))
-    name = os.fspath(model)
-    selector = os.fspath(selector) if selector else None
-    asked = replace(controls, query=query or query_column)
-    with choose_model(name, selector) as choice:
-        choice.abilities.check(asked)
-    job = BatchJob(corpus, name, preset, controls, query_column is not None, limit, format, evidence, selector)
-    return run_batch(job, folder, workers, gpus, address)
-
-
-def run_batch(
-    job: BatchJob,
-    output: Location,
-    workers: int | None = None,
-    gpus: int | None = None,
-    address: str | None = None,
-    pool: Workers | None = None,
-) -> BatchResult:
-    identity = {
-        "input": job.corpus.fingerprint,
-        "limit": job.limit,
-        "model": job.model if job.model in BASELINES else model_revision(job.model),
-        "selector": job.selector and model_revision(job.selector),
-        "preset": job.preset,
-        "set of controls": asdict(job.controls) | {"follows_queries": job.follows_queries},
-        "format": job.format,
-        "evidence setting": job.evidence,
-    }
-    folder = BatchFolder(output, identity)
-    if folder.is_finished:
-        result = BatchResult(str(output), folder.rows, folder.rows, {}, 0)
-    else:
-        with connected(address):
-            pool = pool or _plan_pool(job, workers, gpus)
-            with folder.working() as scratch:
-                require_shared(output)
-                spool = write_spool(job.corpus.records(job.limit), scratch, PIECE_ROWS)
-                largest = PIECE_ROWS if job.model in BASELINES else GPU_UNIT_ROWS if pool.gpus else CPU_UNIT_ROWS
-                result = _summarize(job, folder.plan(spool, pool.count, largest), spool, output, pool)
-    notes = [f"{result.rows:,} rows in {output}"]
-    notes += [f"{result.skipped:,} were there already"] * bool(result.skipped)
-    notes += [f"{result.truncated:,} were too long to read to the end (see read_fraction)"] * bool(result.truncated)
-    notes += [f"errors: {by_reason(result.errors)}"] * bool(result.errors)
-    log.info("; ".join(notes))
-    return result
-
-
-def _plan_pool(job: BatchJob, workers: int | None, gpus: int | None) -> Workers:
-    if job.model in BASELINES:
-        return plan_workers(workers, 0, workers_that_fit(BASELINE_BYTES))
-    with find_model(job.model) as found:
-        if found.is_recurrent:
-            return plan_workers(workers, gpus or 0, workers_that_fit(RECURRENT_BYTES))
-    return plan_workers(workers, gpus, workers_that_fit(EXACT_BYTES if job.preset == "exact" else QUANTIZED_BYTES))
-
-
-def _summarize(job: BatchJob, units: list[Unit], spool: Spool, output: Location, pool: Workers) -> BatchResult:
-    if not units:
-        return BatchResult(str(output), spool.rows, spool.rows, {}, 0)
-    pool = replace(pool, count=min(pool.count, len(units)))
-    log.info(f"summarize: {pool}")
-    parts, device = PartFormat(job.format, spool.integer_ids, job.evidence), "cuda" if pool.gpus else "cpu"
-    model = job.model if job.model in BASELINES else portable_name(job.model)
-    selector = job.selector and portable_name(job.selector)
-    order = WorkOrder(
-        model, selector, job.preset, job.controls, job.follows_queries, device, pool.cpus, spool.folder, output, parts
+    job = BatchJob(
+        corpus=corpus,
+        model=os.fspath(model),
+        preset=preset,
+        controls=controls,
+        follows_queries=query_column is not None,
+        limit=limit,
+        format=format,
+        evidence=evidence,
+        selector=os.fspath(selector) if selector else None,
+        kept=kept,
+        grouped=bool(group_by),
+        ordered=bool(order_by),
     )
-    # The workers write their own parts: a separate write task would wait for the CPUs that they hold.
-    reports = ray.data.from_items([vars(unit) for unit in units], override_num_blocks=len(units)).map_batches(
-        BatchWorker,
-        fn_constructor_args=(order,),
-        batch_size=None,
-        compute=ray.data.ActorPoolStrategy(
-            size=pool.count, max_tasks_in_flight_per_actor=2, max_concurrent_calls_per_actor=2
-        ),
-        num_cpus=pool.cpus,
-        num_gpus=pool.gpus,
-        runtime_env=MODEL_WORKER_ENVIRONMENT,
-    )
-    done = skipped = spool.rows - sum(map(len, units))
-    errors: Counter[str] = Counter()
-    truncated, progress = 0, Progress("summarize", "rows")
-    progress.update(done, spool.rows)
-    for report in reports.iter_rows():
-        if report["refusal"]:
-            raise UserError(report["refusal"])
-        notes = json.loads(report["notes"])
-        errors.update(notes["errors"])
-        truncated += notes["truncated"]
-        done += report["rows"]
-        progress.update(done, spool.rows)
-    return BatchResult(str(output), spool.rows, skipped, dict(errors), truncated)
+    return run_batch(job, folder, _resources or Resources(workers, gpus, address), retry_errors)

@@ -18,6 +18,7 @@ from ray.exceptions import AuthenticationError
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from ray_summ.errors import UserError, first_line
+from ray_summ.models.folders import is_path
 from ray_summ.stages.homes import not_shared
 from ray_summ.storage import Location
 
@@ -42,7 +43,7 @@ class Workers:
 
 
 @contextmanager
-def connected(address: str | None = None) -> Iterator[None]:
+def connected(address: str | None = None, metrics_port: int | None = None) -> Iterator[None]:
     """A connection that the caller already has is used, and left open."""
     with ExitStack() as stack:
         if not ray.is_initialized():
@@ -52,7 +53,7 @@ def connected(address: str | None = None) -> Iterator[None]:
             address = address or os.environ.get("RAY_ADDRESS") or services.find_bootstrap_address(None)
             with _silenced():
                 if address in (None, "local"):
-                    _start_private_ray(stack)
+                    _start_private_ray(stack, metrics_port)
                 else:
                     _join(address)
             stack.callback(ray.shutdown)
@@ -60,24 +61,27 @@ def connected(address: str | None = None) -> Iterator[None]:
         for setting in ("enable_progress_bars", "print_on_execution_start"):
             stack.callback(setattr, context, setting, getattr(context, setting))
             setattr(context, setting, False)
-        for name in ("ray", "ray.data", "ray.train", "ray.tune"):
+        for name in ("ray", "ray.data", "ray.train", "ray.tune", "ray.serve"):
             logger = logging.getLogger(name)
             stack.callback(logger.setLevel, logger.level)
             logger.setLevel(logging.CRITICAL)
         yield
 
 
+def most_resources(name: str) -> float:
+    """That the cluster has, or can start."""
+    possible = state.get_max_resources_from_cluster_config() or {}
+    return max(possible.get(name, 0), ray.cluster_resources().get(name, 0))
+
+
 def plan_workers(workers: int | None, gpus: int | None, default_cpu_workers: int) -> Workers:
     """`gpus` None takes all that the cluster has. Raises `UserError` for more than it can ever have."""
-    present = ray.cluster_resources()
-    possible = state.get_max_resources_from_cluster_config() or present
     if gpus is None:
         # An autoscaling cluster starts its first GPU node only when a job asks for one.
-        gpus = int(present.get("GPU", 0)) or min(int(possible.get("GPU", 0)), workers or 1)
+        gpus = int(ray.cluster_resources().get("GPU", 0)) or min(int(most_resources("GPU")), workers or 1)
     workers = workers or gpus or default_cpu_workers
     for resource, wanted in (("GPU", gpus), ("CPU", workers)):
-        most = int(max(possible.get(resource, 0), present.get(resource, 0)))
-        if wanted > most:
+        if wanted > (most := int(most_resources(resource))):
             raise UserError(f"The job needs {wanted} {resource}s and the cluster has {most}: ask for fewer.")
     if gpus:
         return Workers(workers, 1, 1 / -(-workers // gpus))
@@ -110,19 +114,28 @@ def workers_that_fit(bytes_each: int) -> int:
 
 def require_shared(folder: Location) -> None:
     """Results that a worker writes to a disk of its own are lost."""
-    nodes = _nodes()
-    if not folder.is_local or len(nodes) == 1:
+    if not folder.is_local or len(_nodes()) == 1:
         return
     marker = folder / f"_probe-{uuid.uuid4().hex}"
     marker.write_bytes(b"")
     try:
-        sees = ray.remote(num_cpus=0)(lambda path: os.path.exists(path))
-        placed = (NodeAffinitySchedulingStrategy(node["NodeID"], soft=True) for node in nodes)
-        seen = ray.get([sees.options(scheduling_strategy=strategy).remote(marker.path) for strategy in placed])
+        if not _all_nodes_see(marker.path):
+            raise UserError(not_shared(folder))
     finally:
         marker.remove()
-    if not all(seen):
-        raise UserError(not_shared(folder))
+
+
+def require_visible(*models: str | None) -> None:
+    """Every worker loads the model by itself."""
+    for folder in (Location.of(model) for model in models if model and is_path(model)):
+        if folder.is_local and len(_nodes()) > 1 and not _all_nodes_see(folder.path):
+            raise UserError(not_shared(folder))
+
+
+def _all_nodes_see(path: str) -> bool:
+    sees = ray.remote(num_cpus=0)(lambda: os.path.exists(path))
+    placed = (NodeAffinitySchedulingStrategy(node["NodeID"], soft=True) for node in _nodes())
+    return all(ray.get([sees.options(scheduling_strategy=strategy).remote() for strategy in placed]))
 
 
 @contextmanager
@@ -149,7 +162,7 @@ def _join(address: str) -> None:
         ) from error
 
 
-def _start_private_ray(stack: ExitStack) -> None:
+def _start_private_ray(stack: ExitStack, metrics_port: int | None) -> None:
     stack.enter_context(mock.patch.dict(os.environ, PRIVATE_RAY))
     stack.enter_context(mock.patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False))
     # Even with no dashboard and no statistics, Ray's API server asks the cloud metadata addresses where it runs.
@@ -157,6 +170,7 @@ def _start_private_ray(stack: ExitStack) -> None:
         ray.init(
             address="local",
             include_dashboard=False,
+            _metrics_export_port=metrics_port,
             object_store_memory=OBJECT_STORE_BYTES,
             log_to_driver=False,
             logging_level=logging.ERROR,

@@ -14,7 +14,7 @@ from ray.util.queue import Queue
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 from tensorboardX import SummaryWriter
 
-from ray_summ.errors import UserError
+from ray_summ.errors import JobError, UserError, first_line
 from ray_summ.models.folders import MANIFEST
 from ray_summ.models.hardware import keep_freed_memory
 from ray_summ.stages.cluster import MODEL_WORKER_ENVIRONMENT, Workers
@@ -93,7 +93,13 @@ def fit(job: FitJob, workers: Workers, run: Location, on_validation: Listener | 
     if refusals and (failure or isinstance(refusals[-1], DivergedError)):
         raise refusals[-1]
     if failure:
-        raise failure
+        raise JobError(f"Training failed: {_cause(failure)}. The same command resumes it.") from failure
+
+
+def _cause(failure: Exception) -> str:
+    errors = getattr(failure, "worker_failures", None) or {0: getattr(failure, "controller_failure", failure)}
+    error = next(iter(errors.values()))
+    return first_line(getattr(error, "_base_exc", error)).rstrip(".")
 
 
 def _train_on_worker(config: dict[str, Any]) -> None:

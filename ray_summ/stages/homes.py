@@ -28,5 +28,7 @@ def not_shared(folder: Location) -> str:
 
 
 def require_empty(folder: Location) -> None:
-    if folder.info().is_file or any(not child.name.startswith((".", "_partial-")) for child in folder.children()):
+    if folder.info().is_file or any(
+        not child.name.startswith((".", "_partial-", "_lock")) for child in folder.children()
+    ):
         raise UserError(f"{folder} holds other files: give --output a new or empty folder.")

@@ -11,7 +11,7 @@ from ray_summ.corpora import Corpus
 from ray_summ.evaluation import score_records, score_summaries, write_predictions
 from ray_summ.metrics.openings import is_only_an_opening, opening
 from ray_summ.records import Record
-from ray_summ.stages.batch import BatchJob, Rows
+from ray_summ.stages.batching.job import BatchJob, Rows
 from ray_summ.storage import Location
 from ray_summ.text.documents import make_document
 from ray_summ.text.words import count_words

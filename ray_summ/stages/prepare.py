@@ -16,7 +16,7 @@ from ray_summ.models.examples import ExampleMaker
 from ray_summ.stages.cluster import connected, require_shared
 from ray_summ.stages.homes import lasting, runs_home
 from ray_summ.stages.prepare_worker import count_shard_words, examples_or_reason, write_shard
-from ray_summ.stages.progress import Progress, by_reason, log
+from ray_summ.stages.progress import Progress, by_reason, log, reading
 from ray_summ.stages.spool import write_spool
 from ray_summ.storage import Location, parquet_bytes
 from ray_summ.training.recipe import Recipe
@@ -97,15 +97,15 @@ class Preparation:
         # Two runs may prepare the same data at once. They write the same shards, each from a spool of its own.
         scratch = folder / f"_spool-{uuid.uuid4().hex}"
         try:
-            spool = write_spool(split.records(), scratch, SHARD_ROWS)
-            pieces = ray.data.from_items([vars(unit) for unit in spool.pieces], override_num_blocks=len(spool.pieces))
+            units = [piece.rows for piece in reading(write_spool(split.records(), scratch, SHARD_ROWS))]
+            pieces = ray.data.from_items([vars(unit) for unit in units], override_num_blocks=len(units))
             progress, done = Progress(f"prepare {name}", "rows"), 0
             shards: list[dict[str, Any]] = []
             for shard in pieces.map(partial(write_shard, maker, scratch, folder)).iter_rows():
                 shards.append(shard)
                 done += shard["read"]
-                if len(spool.pieces) > 1:
-                    progress.update(done, spool.rows)
+                if len(units) > 1:
+                    progress.update(done, units[-1].stop)
         finally:
             scratch.remove()
         flags = [field.name for field in maker.schema if field.type == pa.bool_()]

@@ -2,7 +2,9 @@
 
 import logging
 import time
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
+
+from ray_summ.stages.spool import Piece
 
 log = logging.getLogger("ray_summ")
 SECONDS_BETWEEN_LINES = 10
@@ -29,6 +31,15 @@ class Progress:
             parts += [f"{rate:,.2f} a second", f"{clock((total - done) / rate)} left" if done < total else ""]
         log.info(", ".join(filter(None, parts)))
         return True
+
+
+def reading(pieces: Iterable[Piece]) -> Iterator[Piece]:
+    shown_at = time.monotonic()
+    for piece in pieces:
+        yield piece
+        if time.monotonic() - shown_at > SECONDS_BETWEEN_LINES:
+            log.info(f"read {piece.rows.stop:,} rows")
+            shown_at = time.monotonic()
 
 
 def clock(seconds: float) -> str:

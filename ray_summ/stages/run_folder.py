@@ -18,7 +18,7 @@ METRICS = "metrics.json"
 FORMAT_VERSION = 1
 # These say where and how a run is carried out, and may change when it resumes.
 FREE_KEYS = frozenset(
-    ["data.prepared", "data.split_file"]
+    ["data.prepared", "data.licence", "data.split_file"]
     + [f"train.{key}" for key in ("workers", "device", "micro_batch_tokens", "checkpoint_minutes", "max_failures")]
 )
 

@@ -9,18 +9,21 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ray_summ.errors import UserError
-from ray_summ.evaluation import read_predictions, summaries_by_id
-from ray_summ.models.folders import find_model
+from ray_summ.evaluation import read_predictions, score_summaries, summaries_by_id
+from ray_summ.models.folders import CARD, find_model
+from ray_summ.reports.model_card import model_card
 from ray_summ.reports.sweep_report import write_sweep_report
 from ray_summ.reports.sweep_results import sweep_results, winner_of
-from ray_summ.stages.cluster import connected, plan_trials, require_shared
+from ray_summ.stages.cluster import connected, plan_trials, require_shared, require_visible
+from ray_summ.stages.locks import locked
 from ray_summ.stages.prepare import Preparation, prepared_home
 from ray_summ.stages.progress import log
 from ray_summ.stages.run_folder import choose_run_folder, run_identity
 from ray_summ.stages.sweep_folder import SweepFolder
 from ray_summ.stages.train import score_baseline
 from ray_summ.storage import Location
-from ray_summ.training.recipe_files import Overrides, recipe_text
+from ray_summ.training.recipe import Recipe
+from ray_summ.training.recipe_files import Overrides, load_recipe, recipe_text
 from ray_summ.training.shards import ShardManifest
 from ray_summ.training.splits import Split, open_splits
 from ray_summ.training.sweep_plan import DEFAULT_SWEEP, SweepPlan, plan_sweep
@@ -71,11 +74,12 @@ def sweep(
             preparations[tuple(map(str, preparation.folders.values()))] = preparation
             rows = HeldOutRows(splits["test"], splits["val"] if plan.choose_by == "rouge" else None)
             pending[name] = Trial(folder.trial(name), planned.recipe, identity, task, preparation.folders, rows)
-    if pending:
-        with connected(address):
-            _run(plan, folder, pending, list(preparations.values()))
-    folder.tidy()
-    results = _report(folder, test, recipe_text(first))
+    with locked(location):
+        if pending:
+            with connected(address):
+                _run(plan, folder, pending, list(preparations.values()))
+        folder.tidy()
+        results = _report(folder, test, first)
     return Sweep(str(location), str(location / "model"), str(location / "report.html"), results)
 
 
@@ -91,6 +95,7 @@ def _run(plan: SweepPlan, folder: SweepFolder, pending: dict[str, "Trial"], prep
     at_once, workers = plan_trials(len(plan.trials), settings.trials_at_once, gpus, train.workers, memory)
     folder.begin()
     require_shared(folder.location)
+    require_visible(*{start for trial in pending.values() for start in trial.task.starting_points})
     log.info(f"The sweep's folder is {folder.location}")
     for preparation in preparations:
         for prepared in preparation.run().values():
@@ -110,16 +115,21 @@ def _validates_early(trial: "Trial") -> bool:
     return (settings.validate_every or epoch_steps) < settings.epochs * epoch_steps
 
 
-def _report(folder: SweepFolder, test: Split, recipe: str) -> dict[str, Any]:
+def _report(folder: SweepFolder, test: Split, recipe: Recipe) -> dict[str, Any]:
     outcomes = folder.outcomes()
-    if winner_of(outcomes) is None:
+    if (winner := winner_of(outcomes)) is None:
         cause = next((outcome.error for outcome in outcomes.values() if outcome.error), "all were stopped")
         raise UserError(f"No trial finished: {cause}")
     finished = [name for name, outcome in outcomes.items() if outcome.status == "finished"]
     summaries = {name: summaries_by_id(read_predictions(str(folder.trial(name)), None)) for name in finished}
     records = list(test.records())
     results = {"test": str(test.corpus)} | sweep_results(outcomes, folder.keys, summaries, records)
-    write_sweep_report(folder.location, results, summaries, records, _positions(folder.location / "model"), recipe)
+    write_sweep_report(
+        folder.location, results, summaries, records, _positions(folder.location / "model"), recipe_text(recipe)
+    )
+    scores = score_summaries(records, (summaries[winner][str(record.id)] for record in records)).to_dict()
+    card = model_card(load_recipe(str(folder.trial(winner) / "recipe.yaml")), scores | {"test": results["test"]})
+    (folder.location / "model" / CARD).write_bytes(card.encode())
     return results
 
 

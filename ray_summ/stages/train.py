@@ -8,10 +8,14 @@ from typing import Any
 from ray_summ.corpora import Corpus
 from ray_summ.evaluation import Evaluation, baseline_predictions, score_records
 from ray_summ.models.baselines import BASELINES
+from ray_summ.models.folders import CARD
+from ray_summ.reports.model_card import model_card
 from ray_summ.reports.run_report import Sample, render_run_report
-from ray_summ.stages.batch import BatchJob, run_batch
-from ray_summ.stages.cluster import Workers, connected, plan_workers, require_shared
+from ray_summ.stages.batching.job import BatchJob
+from ray_summ.stages.batching.run import Resources, run_batch
+from ray_summ.stages.cluster import Workers, connected, plan_workers, require_shared, require_visible
 from ray_summ.stages.length_study import study_lengths
+from ray_summ.stages.locks import locked
 from ray_summ.stages.prepare import Preparation, prepared_home
 from ray_summ.stages.progress import log
 from ray_summ.stages.run_folder import METRICS, begin_run, check_run_folder, choose_run_folder
@@ -50,8 +54,10 @@ def train(
     baselines = {name: score_baseline(name, test).to_dict() for name in BASELINES} if test else {}
     task = make_task(settings)
     preparation = Preparation(splits, task, prepared_home(settings, run if output else None))
-    with connected(address):
+    with locked(run), connected(address):
+        check_run_folder(run, settings, splits)  # again: another job may have had it meanwhile
         workers = _plan_training(settings.train)
+        require_visible(*task.starting_points)
         begin_run(run, settings, splits)
         require_shared(run)
         log.info(f"The run's folder is {run}")
@@ -71,7 +77,7 @@ def train(
                 limit=test.limit,
                 follows_queries=task.follows_queries,
             )
-            summarize = partial(run_batch, gpus=None if workers.gpus else 0)
+            summarize = partial(run_batch, resources=Resources(gpus=None if workers.gpus else 0))
             metrics |= {"test": str(test.corpus)} | task.study(run / "model", preparation.folders)
             if task.writes:
                 summarize(job, run / "predictions")
@@ -79,6 +85,7 @@ def train(
                 metrics = scored.to_dict() | {"baselines": baselines} | metrics
                 if task.counts_down:
                     metrics["lengths"] = study_lengths(job, settings.report, run / "lengths", summarize)
+    (run / "model" / CARD).write_bytes(model_card(settings, metrics).encode())
     (run / "report.html").write_bytes(render_run_report(run.name, metrics, samples, recipe_text(settings)).encode())
     (run / METRICS).write_json(metrics)  # last: it marks the run as finished
     return Run(str(run), str(run / "model"), metrics, samples)

@@ -14,7 +14,8 @@ from ray_summ.metrics.name_swap import NameSwap
 from ray_summ.models.folders import SPEAKERS_FILE
 from ray_summ.records import Record
 from ray_summ.reports.sweep_results import Outcome
-from ray_summ.stages.batch import BatchJob, run_batch
+from ray_summ.stages.batching.job import BatchJob
+from ray_summ.stages.batching.run import Resources, run_batch
 from ray_summ.stages.cluster import Workers
 from ray_summ.stages.fit import Listener, fit_stages
 from ray_summ.stages.sweep_folder import PREDICTIONS, write_outcome
@@ -56,7 +57,7 @@ class Trial:
         (folder / "recipe.yaml").write_bytes(recipe_text(self.recipe).encode())
         *_, losses = fit_stages(self.task, self.shards, workers, folder, on_validation).values()
         job = BatchJob(self.rows, str(model), self.recipe.decode.preset, follows_queries=self.task.follows_queries)
-        run_batch(job, folder / "_summaries", pool=workers)
+        run_batch(job, folder / "_summaries", Resources(pool=workers))
         written = ((*r.references, "")[0] for r in Corpus.open(str(folder / "_summaries"), need_text=False).records())
         test = list(self.rows.test.records())
         summaries = list(islice(written, len(test)))

@@ -4,11 +4,12 @@ from collections.abc import Iterable, Sequence
 
 from ray_summ.errors import RowError, UserError
 from ray_summ.records import MAX_DOCUMENT_CHARACTERS, Document, Record, Turn
+from ray_summ.text.transcripts import chat_export_turns, subtitle_turns
 from ray_summ.text.turns import parse_turns
 from ray_summ.text.words import has_words
 
 
-def make_document(source: str | Sequence[tuple[str, str]] | Record | Document) -> Document:
+def make_document(source: str | Sequence[tuple[str, ...]] | Record | Document) -> Document:
     """Raises `RowError` with the reason "empty", "too_long" or "not_text", or a record's own error."""
     if isinstance(source, Record):
         if source.error is not None:
@@ -19,7 +20,11 @@ def make_document(source: str | Sequence[tuple[str, str]] | Record | Document) -
         return source
     if isinstance(source, str):
         _check_texts([source])
-        return Document(source, parse_turns(source))
+        subtitles = subtitle_turns(source)
+        if (turns := chat_export_turns(source) if subtitles is None else subtitles) is None:
+            return Document(source, parse_turns(source))
+        _check_texts([turn.text for turn in turns])
+        return Document(source, turns, has_markup=subtitles is not None)
     if isinstance(source, list | tuple):
         return _join_turns(source)
     raise RowError("not_text", f"got {type(source).__name__}; pass a string or a list of (speaker, text) pairs")
@@ -37,18 +42,18 @@ def require_some_document(records: Iterable[Record], corpus: str) -> None:
     raise UserError(f"{corpus} has no usable rows{cause or ''}: check which column holds the text.")
 
 
-def _join_turns(pairs: Sequence[tuple[str, str]]) -> Document:
+def _join_turns(pairs: Sequence[tuple[str, ...]]) -> Document:
     for number, pair in enumerate(pairs):
-        if not (isinstance(pair, list | tuple) and len(pair) == 2 and all(isinstance(part, str) for part in pair)):
+        if not (isinstance(pair, list | tuple) and len(pair) in (2, 3) and all(isinstance(part, str) for part in pair)):
             raise RowError("not_text", f"turn {number} is not two strings; pass each turn as (speaker, text)")
-    _check_texts([said for _, said in pairs])
+    _check_texts([said for _, said, *_ in pairs])
     lines, turns, line_start = [], [], 0
-    for speaker, said in pairs:
+    for speaker, said, *time in pairs:
         speaker = speaker.strip()
         line = f"{speaker}: {said}" if speaker else said
         end = line_start + len(line)
         lines.append(line)
-        turns.append(Turn(speaker, said, end - len(said), end))
+        turns.append(Turn(speaker, said, end - len(said), end, *time))
         line_start = end + 1
     text = "\n".join(lines)
     _check_texts([text])  # now with the names

@@ -1,7 +1,5 @@
 """A document as the pieces that a selector chooses among: its sentences, each within one turn."""
 
-import html
-import re
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -9,9 +7,10 @@ from typing import NamedTuple
 
 from ray_summ.records import Document, Span, Turn
 from ray_summ.text.sentences import ends_sentence, iter_sentence_spans
+from ray_summ.text.transcripts import without_markup
 from ray_summ.text.words import has_words
 
-_SUBTITLE_TAG = re.compile(r"<[^<>\n]{1,100}>|\{\\[^{}\n]{1,100}\}")
+SUBTITLE_CHARACTERS = 200  # automatic captions have no full stops
 
 
 class Passage(NamedTuple):
@@ -32,16 +31,28 @@ class Passage(NamedTuple):
 
 
 def iter_passages(document: Document) -> Iterator[Passage]:
+    if document.has_markup:
+        yield from _subtitle_sentences(document)
+        return
     number = 0
     for index, turn in enumerate(document.turns or [Turn("", document.text, 0, len(document.text))]):
-        # A subtitle is short, and its line breaks and tags are not where its sentences end.
-        for start, end in [(0, len(turn.text))] if document.has_markup else iter_sentence_spans(turn.text):
-            text = turn.text[start:end]
-            if document.has_markup:
-                text = " ".join(html.unescape(_SUBTITLE_TAG.sub("", text)).split())
-            if has_words(text):
+        for start, end in iter_sentence_spans(turn.text):
+            if has_words(text := turn.text[start:end]):
                 yield Passage(turn.start + start, turn.start + end, text, turn.speaker, turn.time, index, number)
                 number += 1
+
+
+def _subtitle_sentences(document: Document) -> Iterator[Passage]:
+    """A sentence runs on over several lines and cues."""
+    first, said, number = 0, [], 0
+    for index, turn in enumerate(turns := document.turns):
+        said.append(without_markup(turn.text))
+        text, goes_on = " ".join(said), index + 1 < len(turns) and turns[index + 1].speaker == turn.speaker
+        if ends_sentence(text) or len(text) > SUBTITLE_CHARACTERS or not goes_on:
+            if has_words(text):
+                yield Passage(turns[first].start, turn.end, text, turn.speaker, turns[first].time, first, number)
+                number += 1
+            first, said = index + 1, []
 
 
 @dataclass(frozen=True)

@@ -24,6 +24,7 @@ _LINE = re.compile(r"[^\n\r\f\v\x85\u2028\u2029]+")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 # Tokenised text sets its full stops apart. sentencex misses some, because it pairs the stray apostrophes as quotes.
 _TOKENISED_END = re.compile(r"(?<=[^.!?] )[.!?](?: [.!?])*+(?: (?:''?|\)|-rrb-)(?= ))*+ (?![,;:»])")
+_AFTER_MAY = re.compile(r" May\. (?=[A-Z])")  # which sentencex takes for an abbreviation
 _JAPANESE_QUOTE_GOES_ON = re.compile(r"(?<=[」』）])(?:[とっのをがにはもで、]|など)")
 _NEW_ITEM = re.compile(r"[-*•–—>#]|\w{1,2}[.)]\s|[^\s:：]{1,30}(?: [^\s:：]{1,30})?[:：](?!\d|//)")
 _DANGLING_END = re.compile(r"(?:[,、]|\b(?:an?|the|of|to|in|on|at|by|for|from|with|and|or|that|Mrs?\.|Ms\.|Dr\.))\Z")
@@ -119,7 +120,7 @@ def _sentence_starts(window: str) -> list[int]:
     """Where the sentences after the first begin."""
     window = _SURROGATE.sub("\ufffd", window).replace("\r", " ").replace("\n", " ")
     cuts = [0, *(match.end() for match in _TOKENISED_END.finditer(window)), len(window)]
-    starts = set(cuts)
+    starts = {*cuts, *(match.end() for match in _AFTER_MAY.finditer(window))}
     for start, end in pairwise(cuts):
         if end < len(window) and window[start:end].islower():
             continue  # tokenised and lower-cased: any other full stop in it is an abbreviation's

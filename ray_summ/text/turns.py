@@ -6,13 +6,13 @@ from collections import Counter
 from ray_summ.records import Turn
 from ray_summ.text.words import trim_span
 
-_TIME = r"\d{1,2}[:：]\d\d(?:[:：]\d\d)?(?:[.,]\d{1,3})?(?:\s?[AaPp]\.?[Mm]\b\.?)?"
-_DATE = r"\d{1,4}[./-]\d{1,2}[./-]\d{1,4}"
-_TIMESTAMP = rf"[\[(]?(?:{_DATE},?[ T])?{_TIME}(?: ?(?:-->|-|–) ?{_TIME})?[\])]?"
+TIME = r"\d{1,2}[:：]\d\d(?:[:：]\d\d)?(?:[.,]\d{1,3})?(?:\s?[AaPp]\.?\s?[Mm]\b\.?)?"
+DATE = r"\d{1,4}[./-]\d{1,2}[./-]\d{1,4}"
+_TIMESTAMP = rf"[\[(]?(?:{DATE},?[ T])?{TIME}(?: ?(?:-->|-|–) ?{TIME})?[\])]?"
 _LABEL = re.compile(
-    rf"(?:^|(?<=\r))\ufeff?[ \t]*+(?:{_TIMESTAMP}[ \t]*+(?:[-–|][ \t]*+)?)?+"
+    rf"(?:^|(?<=\r))\ufeff?[ \t]*+(?:(?P<before>{_TIMESTAMP})[ \t]*+(?:[-–|][ \t]*+)?)?+"
     r"(?P<speaker>[^\s:：][^\r\n:：]{0,59}?)"
-    rf"(?: ?(?=[\[(]){_TIMESTAMP}| {_TIMESTAMP}(?=[:：]\D))?"
+    rf"(?P<after> ?(?=[\[(]){_TIMESTAMP}| {_TIMESTAMP}(?=[:：]\D))?"
     r"[:：](?!//|\\)(?!(?<=\d[:：])\d)",  # not a URL, a drive or a time
     re.MULTILINE,
 )
@@ -43,14 +43,20 @@ def parse_turns(text: str) -> tuple[Turn, ...]:
     if not _is_dialogue(text, labels):
         return ()
     ends = [label.start() for label in labels[1:]] + [len(text)]
-    turns = [_turn(text, _speaker(label), label.end(), end) for label, end in zip(labels, ends, strict=True)]
-    preamble = _turn(text, "", 0, labels[0].start())
+    turns = [
+        turn_at(text, _speaker(label), label.end(), end, _time(label)) for label, end in zip(labels, ends, strict=True)
+    ]
+    preamble = turn_at(text, "", 0, labels[0].start(), None)
     return (preamble, *turns) if preamble.text else tuple(turns)
 
 
-def _turn(text: str, speaker: str, start: int, end: int) -> Turn:
+def turn_at(text: str, speaker: str, start: int, end: int, time: str | None) -> Turn:
     start, end = trim_span(text, start, end)
-    return Turn(speaker, text[start:end], start, end)
+    return Turn(speaker, text[start:end], start, end, time)
+
+
+def _time(label: re.Match[str]) -> str | None:
+    return (label["before"] or label["after"] or "").strip("[]() ") or None
 
 
 def _speaker(label: re.Match[str]) -> str:
@@ -59,11 +65,11 @@ def _speaker(label: re.Match[str]) -> str:
 
 def _speaker_labels(text: str) -> list[re.Match[str]]:
     labels = list(_LABEL.finditer(text))
-    speakers = {name for name, count in Counter(map(_speaker, labels)).items() if _is_speaker(name, count)}
+    speakers = {name for name, count in Counter(map(_speaker, labels)).items() if is_speaker(name, count)}
     return [label for label in labels if _speaker(label) in speakers]
 
 
-def _is_speaker(name: str, occurrences: int) -> bool:
+def is_speaker(name: str, occurrences: int) -> bool:
     if not _LETTER.search(name) or _NOT_A_SPEAKER.search(name):
         return False
     words = _ASIDE.sub("", name).split()

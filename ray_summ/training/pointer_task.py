@@ -43,6 +43,7 @@ class PointerTask(Task):
             name: getattr(recipe.stages, name).start or recipe.stages.combined.start for name in get_args(StageName)
         }
         self.starts = {name: start and portable_name(start) for name, start in starts.items()}
+        self.starting_points = (self.glove, *self.starts.values())
         self._check()
 
     def example_maker(self, split: str) -> PointerExamples:

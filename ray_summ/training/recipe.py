@@ -40,6 +40,7 @@ class DataSettings(Section):
     max_target_tokens: Annotated[int, Field(ge=4)] = 128
     drop_long: bool = False
     prepared: str | None = None
+    licence: str | None = None
 
 
 class UntrainedSettings(Section):

@@ -66,7 +66,7 @@ def validated(kind: type[Settings], values: dict[str, Any]) -> Settings:
 
 def dotted(values: Mapping[str, Any]) -> dict[str, Any]:
     """Nested sections as one mapping from dotted keys."""
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in values.items():
         flat |= {f"{key}.{k}": v for k, v in dotted(value).items()} if isinstance(value, Mapping) else {key: value}
     return flat
@@ -111,7 +111,7 @@ def _explain(problems: Sequence[Any], keys: list[str]) -> str:
             key += f".{inner}"
         alike = [known for known in keys if known.rpartition(".")[2] == key.rpartition(".")[2]]
         nearest = difflib.get_close_matches(key, alike or keys, n=1, cutoff=0)[0]
-        return f"The recipe has no key {key!r}: did you mean {nearest}?"
+        return f"There is no key {key!r}: did you mean {nearest}?"
     if problem["type"] == "missing" or value is None:
         return f"The recipe needs {key}: add {key}=... to the command."
     return f"{key} is {value!r}: {problem['msg'].replace('Input should', 'it should').removeprefix('Value error, ')}."

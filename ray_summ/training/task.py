@@ -27,6 +27,7 @@ class Task(ABC):
     vocabulary_columns: tuple[str, ...] = ()  # of the examples, whose words `prepare` counts
     writes = True  # whether the last stage's model writes summaries
     follows_queries = False
+    starting_points: tuple[str | None, ...] = ()  # models and files that each worker reads
     counts_down = False  # whether it is told a length, so that the report has a table by length
     training_bytes = 2 * 2**30  # about what a worker needs
 

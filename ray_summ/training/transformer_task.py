@@ -45,6 +45,7 @@ class TransformerTask(Task):
         layers = 12 * config.encoder_layers + 16 * config.decoder_layers
         self.training_bytes += BYTES_A_WEIGHT * config.d_model * (config.vocab_size + layers * config.d_model)
         subwords = Subwords(tokenizer, min(window, data.max_source_tokens), marks_turns=True)
+        self.starting_points = (model.base,)
         self.maker = TransformerExamples(subwords, target_tokens, data.drop_long)
         self.recipe = recipe.model_copy(update={"model": model.model_copy(update={"base": portable_name(model.base)})})
 

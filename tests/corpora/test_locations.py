@@ -92,13 +92,13 @@ def test_a_batch_output_opens_as_predictions(write, tmp_path):
         ("folder/typo", "no such file"),
         ("folder", "is empty"),
         ("*.tsv", "No file matches"),
-        ("book.xlsx", "unknown format"),
+        ("book.docx", "unknown format"),
         ("empty.csv", "has no rows"),
         ("prose.jsonl", "line 1 of prose.jsonl is not valid JSON"),
     ],
 )
 def test_mistakes_get_one_line_and_no_call_to_the_hub(write, hub, location, message):
-    for name in ("folder/_SUCCESS", "book.xlsx", "empty.csv"):
+    for name in ("folder/_SUCCESS", "book.docx", "empty.csv"):
         write(name, "")
     write("prose.jsonl", "Dear Ann,")
     with pytest.raises(UserError, match=message) as raised:

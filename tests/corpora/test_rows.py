@@ -70,7 +70,7 @@ def test_words_are_whole_positive_numbers(read):
     values = [30, " 30 ", 30.0, None, "", 0, -1, 2.5, "many", True, "1,000"]
     records = read("a.jsonl", [{"text": "a", "n": value} for value in values], Columns(words="n"))
     found = [record.error.reason if record.error else record.words for record in records]
-    assert found == [30, 30, 30, None, None, *["invalid_words"] * 6]
+    assert found == [30, 30, 30, None, None, *["invalid_length"] * 6]
 
 
 def test_a_column_that_is_not_needed_cannot_fail_a_row(read):

@@ -180,3 +180,22 @@ def test_a_source_that_cannot_be_encoded_fails_alone(monkeypatch):
 def test_a_budget_beyond_the_decoders_positions_is_refused():
     with pytest.raises(UserError, match="more than this model can write"):
         summarize(STORY, words=400)
+
+
+def test_running_out_of_device_memory_shrinks_the_batch(monkeypatch):
+    generator = ScriptedGenerator({STORY: 1})
+    advance = generator.advance
+
+    def with_room_for(most):
+        def limited(moves):
+            scores = advance(moves)  # so that the states have moved on when it fails
+            if len(moves) > most:
+                raise torch.OutOfMemoryError
+            return scores
+
+        monkeypatch.setattr(generator, "advance", limited)
+        return [summary.text for summary in scripted(generator).summarize_many([LONG_SOURCE] * 5)]
+
+    assert with_room_for(1) == [STORY] * 5
+    with pytest.raises(UserError, match="no memory for even one"):
+        with_room_for(0)

@@ -1,12 +1,12 @@
 import sentencex
 
-from ray_summ.models.baselines import BASELINES, join_spans
+from ray_summ.models.baselines import baseline_summary
 from ray_summ.text.documents import make_document
 
 
 def summarize(name, source):
     document = make_document(source)
-    return join_spans(document, BASELINES[name](document))
+    return baseline_summary(name, document).text
 
 
 def test_prose_is_cut_into_sentences():

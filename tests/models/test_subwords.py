@@ -67,7 +67,7 @@ def test_the_newline_token_of_pegasus_is_a_space():
     "text", ["今日は東京で大きな祭りが開かれました。", "Сегодня в городе прошёл большой праздник."]
 )
 def test_an_unknown_script_is_an_error_that_names_another_model(subwords, text):
-    with pytest.raises(RowError, match=r"unknown_script.*lead-3"):
+    with pytest.raises(RowError, match=r"unknown_script.*extract"):
         subwords.read(Document(text))
 
 

@@ -1,5 +1,4 @@
 import json
-from typing import get_args
 
 import pytest
 import torch
@@ -10,7 +9,7 @@ from transformers.models.pegasus.modeling_pegasus import PegasusSinusoidalPositi
 from ray_summ import Summarizer, UserError
 from ray_summ.models.examples import TransformerExamples
 from ray_summ.models.folders import MANIFEST, FoundModel, find_model, model_revision
-from ray_summ.models.placements import Placement, placement_dimensions
+from ray_summ.models.placements import PLACEMENTS, placement_dimensions
 from ray_summ.models.transformer import Transformer
 from ray_summ.records import Document
 from ray_summ.text.documents import make_document
@@ -41,7 +40,7 @@ def examples(model, documents):
     return [maker(document, "Ann will come" + " soon" * index, None)[0] for index, document in enumerate(documents)]
 
 
-@pytest.mark.parametrize("placement", get_args(Placement))
+@pytest.mark.parametrize("placement", PLACEMENTS)
 def test_placements_are_the_papers_at_width_1024(placement):
     positions = PegasusSinusoidalPositionalEmbedding(512, 1024).create_weight()
     expected = [dimension for first, last in PAPER[placement] for dimension in range(first, last + 1)]
@@ -103,8 +102,12 @@ def test_a_model_from_a_newer_release_is_refused(tiny_bart, tmp_path):
 
 
 def test_the_revision_changes_with_the_weights(tmp_path):
-    first = model_revision(save_tiny_model(tmp_path, "bart", seed=0))
-    assert model_revision(str(tmp_path)) == first != model_revision(save_tiny_model(tmp_path, "bart", seed=2))
+    first = model_revision(FoundModel(save_tiny_model(tmp_path, "bart", seed=0), None))
+    assert (
+        model_revision(FoundModel(str(tmp_path), None))
+        == first
+        != model_revision(FoundModel(save_tiny_model(tmp_path, "bart", seed=2), None))
+    )
 
 
 def test_pegasus_loads_from_bin_weights_with_no_position_table(tmp_path, dialogues):

@@ -1,12 +1,15 @@
 import csv
+import datetime
 import json
 
 import pandas as pd
 import pyarrow as pa
 import pyarrow.dataset as ds
+import pyarrow.parquet as pq
 import pytest
 
-from ray_summ import Summarizer, UserError, batch, evaluate
+from ray_summ import Controls, Summarizer, UserError, batch, evaluate
+from ray_summ.errors import JobError
 
 pytestmark = pytest.mark.usefixtures("ray_cluster")
 
@@ -31,7 +34,7 @@ def test_every_row_gets_the_librarys_summary_or_an_error(tmp_path, tiny_bart, di
     assert result.errors == {"empty": 1, "unknown_script": 1, "controls": 1, "malformed_row": 1}
     assert len(pd.read_parquet(tmp_path / "out")) == result.rows == len(rows) + 4
     bookkeeping = {path.name for path in (tmp_path / "out").iterdir() if not path.name.startswith("part-")}
-    assert bookkeeping == {"_SUCCESS", "_manifest.json"}
+    assert bookkeeping - {"_lock"} == {"_SUCCESS", "_manifest.json", "_intakes"}
 
 
 @pytest.mark.parametrize("form", ["parquet", "jsonl", "csv"])
@@ -47,7 +50,7 @@ def test_each_format_keeps_ids_and_text_and_can_be_scored(tmp_path, form):
     else:
         rows = ds.dataset(tmp_path / "out", format="json" if form == "jsonl" else form).to_table().to_pylist()
         assert {row["id"]: row["summary"] for row in rows} == texts
-        assert rows[0]["evidence"] == [{"start": 0, "end": 12, "weight": 1.0}]
+        assert rows[0]["evidence"][0].items() >= {"start": 0, "end": 12, "weight": 1.0}.items()
 
 
 def test_the_same_job_again_does_only_what_is_missing(tmp_path):
@@ -64,7 +67,7 @@ def test_the_same_job_again_does_only_what_is_missing(tmp_path):
     with pytest.raises(UserError, match="another model"):
         batch(source, output, model="longest-3")
     write_rows(file, [{"text": "Changed."}])
-    with pytest.raises(UserError, match="another input"):
+    with pytest.raises(UserError, match=r"in\.jsonl has changed"):
         batch(source, output, model="lead-3")
 
 
@@ -78,3 +81,80 @@ def test_a_refused_job_does_not_bar_the_corrected_one(tmp_path, tiny_bart):
         with pytest.raises(UserError, match=message):
             batch(source, tmp_path / "out", model=tiny_bart, **mistake)
     assert batch(source, tmp_path / "out", model="lead-3").rows == 1
+
+
+def test_new_files_are_picked_up_and_finished_ones_may_go(tmp_path):
+    (inbox := tmp_path / "inbox").mkdir()
+    monday = write_rows(inbox / "monday.jsonl", [{"text": "One."}, {"text": ""}, {"text": "Three."}])
+    batch(inbox, tmp_path / "out", model="lead-3")
+    write_rows(inbox / "friday.jsonl", [{"text": "Four."}])
+    monday.rename(inbox / "renamed.jsonl")
+    result = batch(inbox, tmp_path / "out", model="lead-3")
+    assert (result.rows, result.skipped, result.errors) == (4, 3, {"empty": 1})
+    expected = [[0, "One."], [1, ""], [2, "Three."], [3, "Four."]]
+    assert pd.read_parquet(tmp_path / "out")[["id", "summary"]].values.tolist() == expected
+
+    write_rows(inbox / "sunday.jsonl", [{"id": "x", "text": "Five."}])
+    with pytest.raises(UserError, match="The column id is int64"):
+        batch(inbox, tmp_path / "out", model="lead-3")
+    with pytest.raises(UserError, match="was made from"):
+        batch(inbox / "sunday.jsonl", tmp_path / "out", model="lead-3")
+    assert len(pd.read_parquet(tmp_path / "out")) == 4
+
+
+def test_columns_are_carried_through_with_their_types(tmp_path):
+    day = datetime.date(2024, 3, 12)
+    columns = {
+        "text": ["One."] * 3000,
+        "day": [None] * 2999 + [day],
+        "summary": ["Mine."] * 3000,
+        "tags": [["a"]] * 3000,
+    }
+    pq.write_table(pa.table(columns), tmp_path / "in.parquet")
+    batch(tmp_path / "in.parquet", tmp_path / "out", model="lead-3", keep_columns=["day", "summary", "tags"])
+    last = ds.dataset(tmp_path / "out").to_table().to_pylist()[-1]
+    assert (last["day"], last["input_summary"], last["summary"], last["tags"]) == (day, "Mine.", "One.", ["a"])
+
+
+def test_every_control_can_come_from_a_column(tmp_path, tiny_reranker):
+    chat = "Ann: The hall opens in May.\nBo: Tickets cost ten pounds.\nCy: Nobody expects rain on the day."
+    asked = [{"query": "When?"}, {"speaker": "bo", "sentences": 1}, {"words": 2}, {"max_words": 6}, {"speaker": "Zed"}]
+    source = write_rows(tmp_path / "in.jsonl", [{"text": chat} | row for row in [*asked, {"words": 3, "sentences": 1}]])
+    columns = {f"{name}_column": name for name in ("query", "speaker", "words", "max_words", "sentences")}
+    result = batch(source, tmp_path / "out", model="extract", selector=tiny_reranker, workers=1, **columns)
+    expected = Summarizer.load("extract", selector=tiny_reranker).summarize_each(
+        (chat, Controls(**row)) for row in asked
+    )
+    assert pd.read_parquet(tmp_path / "out")["summary"].tolist()[:5] == [summary.text for summary in expected]
+    assert result.errors == {"unknown_speaker": 1, "controls": 1}
+
+
+def test_messages_are_assembled_across_files(tmp_path):
+    (inbox := tmp_path / "inbox").mkdir()
+    header = "Chat;Sent;From;Message\n"
+    (inbox / "a.csv").write_text(
+        header + "10;2024-03-12 10:00;Bo;Yes: noon.\n9;2024-03-12;Cy;Alone.\n;2024-03-12;Di;Lost.\n"
+    )
+    (inbox / "b.csv").write_text(header + "10;2024-03-12T09:59:00;Ann;Lunch?\n")
+    options = {"model": "lead-3", "group_by": "chat", "order_by": "sent", "speaker_column": "from", "evidence": True}
+    assert batch(inbox, tmp_path / "out", **options).errors == {"no_group": 1}
+    rows = ds.dataset(tmp_path / "out").to_table().to_pylist()
+    expected = [("9", "Cy: Alone."), ("10", "Ann: Lunch?\nBo: Yes: noon."), (None, "")]
+    assert [(row["id"], row["summary"]) for row in rows] == expected
+    assert [(span["speaker"], span["time"]) for span in rows[1]["evidence"]][1] == ("Bo", "2024-03-12 10:00")
+
+    (inbox / "c.csv").write_text(header + "10;2024-03-13;Ann;Late!\n")
+    with pytest.raises(UserError, match="summarized already"):
+        batch(inbox, tmp_path / "out", **options)
+    (inbox / "c.csv").write_text(header + "11;01/02/2024;Ann;When?\n")
+    with pytest.raises(UserError, match="Cannot order messages by '01/02/2024'"):
+        batch(inbox, tmp_path / "out", **options)
+
+
+def test_a_job_in_which_most_rows_fail_is_a_failure(tmp_path):
+    source = write_rows(tmp_path / "in.jsonl", [{"text": "One."}, {"text": ""}, {"text": 7}])
+    for _ in range(2):
+        with pytest.raises(JobError, match="1 empty, 1 not_text"):
+            batch(source, tmp_path / "out", model="lead-3")
+    assert len(pd.read_parquet(tmp_path / "out")) == 3
+    assert not (tmp_path / "out" / "_SUCCESS").exists()

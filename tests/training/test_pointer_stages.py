@@ -35,7 +35,7 @@ def test_the_papers_recipe_has_the_papers_rates():
         ("stages.generator.start={folder}", "holds no trained generator"),
         ("stages.selector.start={folder}", "needs_query=False and the recipe makes it True"),
         ("stages.selector.start={folder} model.query=false", "embedding=6 and the recipe makes it 32"),
-        ("model.glove={folder}/missing.txt", "no such file"),
+        ("model.glove={folder}/missing.txt", "No such file"),
         ("model.hiden=3", "did you mean model.hidden"),
     ],
 )

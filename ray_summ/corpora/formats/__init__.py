@@ -19,7 +19,6 @@ READERS: dict[str, Callable[[DataFile, Wanted], AbstractContextManager[Table]]] 
     ".csv": open_delimited,
     ".tsv": open_delimited,
     **dict.fromkeys((".xlsx", ".xlsm", ".xls", ".ods"), open_workbook),
-    ".txt": open_document,
-    ".md": open_document,
+    **dict.fromkeys((".txt", ".text", ".md", ".markdown", ".vtt", ".srt"), open_document),
     ".story": open_story,
 }

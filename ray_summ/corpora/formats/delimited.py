@@ -27,7 +27,7 @@ class _Header:
 @contextmanager
 def open_delimited(file: DataFile, wanted: Wanted) -> Iterator[Table]:
     # Above the longest document, so that an overlong one is reported as such, under its own id.
-    csv.field_size_limit(max(csv.field_size_limit(), 4 * MAX_DOCUMENT_CHARACTERS))
+    csv.field_size_limit(max(csv.field_size_limit(), 16 * MAX_DOCUMENT_CHARACTERS))
     with file.open_text() as text:
         head = list(islice(text, HEADER_SEARCH_ROWS))
         header = _find_header(head, "\t" if file.suffix == ".tsv" else ",", wanted)

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from ray_summ.corpora.charsets import decode_text
 from ray_summ.corpora.files import DataFile
 from ray_summ.corpora.table import BadRow, Row, Table, Wanted
-from ray_summ.errors import RowError, UserError
+from ray_summ.errors import RowError, StorageError, UserError
 
 # Alone on its line, whichever line ends the file has.
 _HIGHLIGHT = re.compile(r"(?<![^\r\n])@highlight[ \t]*(?![^\r\n])")
@@ -29,6 +29,8 @@ def _only_row(file: DataFile, row_id: str, cells_of: Callable[[str], dict[str, s
     try:
         with file.open_bytes() as stream:
             text = decode_text(stream.read(), file.name)
+    except StorageError:
+        raise
     except UserError as error:
         yield BadRow(RowError("unreadable_file", str(error)), {"id": row_id})
     else:

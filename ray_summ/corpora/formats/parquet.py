@@ -11,9 +11,9 @@ from ray_summ.corpora.table import Table, Wanted
 
 @contextmanager
 def open_parquet(file: DataFile, wanted: Wanted) -> Iterator[Table]:
-    with naming_failures(file), file.location.filesystem.open_input_file(file.location.path) as stream:
+    with naming_failures(file), file.location.open_reading() as stream:
         # Read through a buffer, or a file with one huge row group is held in memory whole.
         parquet = pq.ParquetFile(stream, buffer_size=1 << 20, pre_buffer=False)
         names = parquet.schema_arrow.names
-        batches = parquet.iter_batches(batch_size=256, columns=list(filter(wanted, names)), use_threads=False)
+        batches = parquet.iter_batches(batch_size=64, columns=list(filter(wanted, names)), use_threads=False)
         yield Table((row for batch in batches for row in batch.to_pylist()), names)

@@ -20,7 +20,7 @@ def open_workbook(file: DataFile, wanted: Wanted) -> Iterator[Table]:
     with file.open_bytes() as stream:
         data = io.BytesIO(stream.read())
     try:
-        book = CalamineWorkbook.from_filelike(data)
+        book = CalamineWorkbook.from_filelike(data, load_merged_cells=False)
         visible = [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
         sheets = {name: book.get_sheet_by_name(name) for name in visible}
     except CalamineError as error:

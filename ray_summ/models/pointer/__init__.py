@@ -1,1 +1,1 @@
-MAX_LENGTH = 512  # the most words that a length embedding covers
+"""The selector and the pointer-generator of Saito et al."""

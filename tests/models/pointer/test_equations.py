@@ -10,9 +10,10 @@ from torch.testing import assert_close
 from ray_summ.decoding.pointer_step import PointerStep
 from ray_summ.decoding.products import cpu_product
 from ray_summ.models.generator import Move
+from ray_summ.models.lengths import LengthEmbedding
 from ray_summ.models.pointer.combined import CombinedModel
 from ray_summ.models.pointer.generator import mix
-from ray_summ.models.pointer.layers import Bidirectional, LengthEmbedding
+from ray_summ.models.pointer.layers import Bidirectional
 from ray_summ.models.pointer.selector import Fuse, match
 from ray_summ.models.pointer.vocabulary import END, START, UNKNOWN
 from ray_summ.records import Document
@@ -177,3 +178,13 @@ def test_a_share_of_training_examples_gets_uniform_weights():
     plain = model.generator(batch)[0]
     assert_close(model.train()(batch)[0], plain)
     assert not torch.isclose(model.eval()(batch)[0], plain, rtol=1e-6)
+
+
+def test_sentence_weights_are_each_sentences_mean_and_features_ignore_padding():
+    selector, examples = tiny_selector(True, word_features=True, sentence_weights=True), tiny_examples()
+    batch = selector.make_batch(examples)
+    own, split = selector.probabilities(batch)[0], examples[0]["sentence_starts"][1]
+    means = [own[:split].mean()] * split + [own[split:].mean()] * (len(own) - split)
+    torch.testing.assert_close(selector.weights(batch)[0], torch.stack(means))
+    torch.testing.assert_close(selector.weights(batch)[1, :3], selector.weights(selector.make_batch(examples[1:2]))[0])
+    assert batch["features"][1, :3, 6].tolist() == [0, 1, 0]  # "fell" is in the query

@@ -1,0 +1,98 @@
+"""A model's replica: concurrent requests join its decoder's running batch."""
+
+import asyncio
+import threading
+import time
+from concurrent.futures import Future, ThreadPoolExecutor
+from queue import SimpleQueue
+
+from ray.serve import metrics
+
+from ray_summ.controls import Controls
+from ray_summ.model_choice import WITHOUT_WEIGHTS
+from ray_summ.records import Record, Summary
+from ray_summ.serving.replicas import keep_to_loopback
+from ray_summ.serving.settings import HostedModel
+from ray_summ.summarizer import Summarizer, Ticket
+
+SELECTING_THREADS = 4  # so that choosing from a book does not hold up a short request
+SECONDS_BUCKETS = [0.05, 0.1, 0.25, 0.5, 1, 2, 5, 10, 30, 60, 180]
+
+
+class Stepper:
+    """Drives a summarizer from a thread of its own. Cancelling a future frees its place at the next step."""
+
+    def __init__(self, summarizer: Summarizer) -> None:
+        self.summarizer = summarizer
+        self._selecting = ThreadPoolExecutor(SELECTING_THREADS)
+        self._arrivals: SimpleQueue[tuple[Ticket, Future[Summary]]] = SimpleQueue()
+        self.thread = threading.Thread(target=self._step, daemon=True)
+        self.thread.start()
+
+    def submit(self, record: Record, controls: Controls) -> Future[Summary]:
+        self._selecting.submit(self._select, record, controls, future := Future[Summary]())
+        return future
+
+    def _select(self, record: Record, controls: Controls, future: Future[Summary]) -> None:
+        if future.cancelled():
+            return
+        try:
+            ticket = self.summarizer.submit(record, controls)
+        except Exception as error:
+            _settle(future, error)
+            return
+        if ticket.summary:
+            _settle(future, ticket.summary)
+        else:
+            self._arrivals.put((ticket, future))
+
+    def _step(self) -> None:
+        live: list[tuple[Ticket, Future[Summary]]] = []
+        while True:
+            while not (live and self._arrivals.empty()):
+                live.append(self._arrivals.get())
+            failure = None
+            try:
+                self.summarizer.step()
+            except Exception as error:  # its state is unknown, so all that it holds fails, and the replica goes on
+                failure = error
+            for ticket, future in live:
+                if outcome := ticket.summary or failure:
+                    _settle(future, outcome)
+            for ticket, _ in (ended := [entry for entry in live if entry[1].done()]):
+                self.summarizer.cancel(ticket)
+            live = [entry for entry in live if not any(entry is other for other in ended)]
+
+
+def _settle(future: Future[Summary], outcome: Summary | Exception) -> None:
+    if future.set_running_or_notify_cancel():
+        future.set_exception(outcome) if isinstance(outcome, Exception) else future.set_result(outcome)
+
+
+class Online:
+    def __init__(self, hosted: HostedModel, threads: int, device: str) -> None:
+        keep_to_loopback()
+        if hosted.model not in WITHOUT_WEIGHTS or hosted.takes_query:
+            import torch
+
+            torch.set_num_threads(threads)
+        summarizer = Summarizer.load(hosted.model, preset=hosted.preset, selector=hosted.selector, device=device)
+        if hosted.takes_query:
+            summarizer.check(Controls(query="any"))  # now, so that no client makes it load a model
+        self.stepper, self.tags = Stepper(summarizer), {"model": hosted.name}
+        self.summaries = metrics.Counter("summ_summaries", "Summaries, by how they ended.", ("model", "finish_reason"))
+        self.seconds = metrics.Histogram("summ_seconds", "Time in a replica.", SECONDS_BUCKETS, ("model",))
+
+    async def __call__(self, record: Record, controls: Controls) -> Summary:
+        started, reason = time.monotonic(), "abandoned"
+        try:
+            summary = await asyncio.wrap_future(self.stepper.submit(record, controls))
+            reason = summary.finish_reason
+            self.seconds.observe(time.monotonic() - started, self.tags)
+            return summary
+        finally:
+            self.summaries.inc(1, self.tags | {"finish_reason": reason})
+
+    async def check_health(self) -> None:
+        if not self.stepper.thread.is_alive():
+            raise RuntimeError("The decoder's thread has ended.")

@@ -1,0 +1,79 @@
+"""Dialogues as programs export them: WebVTT and SRT subtitles, and WhatsApp chats."""
+
+import html
+import re
+from collections import Counter
+from collections.abc import Iterator
+
+from ray_summ.records import Turn
+from ray_summ.text.turns import DATE, TIME, is_speaker, turn_at
+
+_CLOCK = r"(?:\d{1,3}:)?\d{1,2}:\d\d[.,]\d{1,3}"
+_TIMING = re.compile(rf"[ \t]*({_CLOCK}) *--> *{_CLOCK}")
+_OPENS_SUBTITLES = re.compile(rf"\ufeff?\s*+(?:WEBVTT\b|\d+\s+{_CLOCK} *-->)")
+_LINE = re.compile(r"([^\r\n]*)(?:\r\n|\r|\n|\Z)")
+_TAG = re.compile(r"<[^<>\n]{1,100}>|\{\\[^{}\n]{1,100}\}")
+_CUE_SPEAKER = re.compile(
+    r"[ \t]*+(?:(?:-|>>|&gt;&gt;) *+)?"
+    r"(?:<v(?:\.[^ >]*)? (?P<voice>[^>]{1,100})>|\[?(?P<label>[^\s:：<\[][^:：<\]]{0,59})\]?(?:: |：))?"
+)
+_MESSAGE = re.compile(
+    rf"(?:^|(?<=\r))[\ufeff\u200e]*\[?(?P<time>{DATE}\.?,? (?:{TIME}|\d{{1,2}}\.\d\d(?:\.\d\d)?))(?:\] | [-–] )"
+    r"(?:(?P<speaker>[^\r\n:\"“]{1,60}): )?",
+    re.MULTILINE,
+)
+# iOS marks what the program wrote with a direction mark, and Android puts it in angle brackets.
+_NOT_SAID = re.compile(r"\u200e|<[^<>\n]{1,60}>\Z|(?:This message was|You) deleted(?: this message)?\.?\Z|null\Z")
+_EDITED = re.compile(r" ?\u200e?<This message was edited>\s*\Z")
+
+
+def without_markup(subtitle: str) -> str:
+    return " ".join(html.unescape(_TAG.sub("", subtitle)).split())
+
+
+def subtitle_turns(text: str) -> tuple[Turn, ...] | None:
+    """One for each line of each cue. A speaker goes on until the next is named. None if these are not subtitles."""
+    if not _OPENS_SUBTITLES.match(text):
+        return None
+    lines = [(_CUE_SPEAKER.match(text, start, end), end, time) for start, end, time in _cue_lines(text)]
+    labels = Counter(opening["label"] for opening, _, _ in lines if opening and opening["label"])
+    # A line that goes on with a sentence may have a colon too.
+    names = {name for name, count in labels.items() if is_speaker(name, count) and (count > 1 or not name.islower())}
+    turns: list[Turn] = []
+    speaker = previous = ""
+    for opening, end, time in lines:
+        assert opening
+        start = opening.end()
+        if opening["voice"] or opening["label"] in names:
+            speaker = html.unescape(opening["voice"] or opening["label"]).strip()
+        elif opening["label"]:
+            start = opening.start()
+        said = without_markup(text[start:end])
+        if said and f"{speaker} {said}" != previous:  # rolling captions show each line twice
+            turns.append(turn_at(text, speaker, start, end, time))
+            previous = f"{speaker} {said}"
+    return tuple(turns)
+
+
+def chat_export_turns(text: str) -> tuple[Turn, ...] | None:
+    """Only a line that starts with a date starts a message. None if this is not such an export."""
+    if not _MESSAGE.match(text, len(text[:200]) - len(text[:200].lstrip())):
+        return None
+    messages, turns = list(_MESSAGE.finditer(text)), []
+    for message, end in zip(messages, [*(later.start() for later in messages[1:]), len(text)], strict=True):
+        if speaker := (message["speaker"] or "").strip("\u200e\u202a\u202c\u202f\xa0~ "):
+            edited = _EDITED.search(text, max(message.end(), end - 40), end)
+            turn = turn_at(text, speaker, message.end(), edited.start() if edited else end, message["time"])
+            turns += [] if _NOT_SAID.match(turn.text) else [turn]
+    return tuple(turns) if any(message["speaker"] for message in messages) else None
+
+
+def _cue_lines(text: str) -> Iterator[tuple[int, int, str]]:
+    time = None
+    for line in _LINE.finditer(text):
+        if timing := _TIMING.match(line[1]):
+            time = timing[1]
+        elif not line[1]:
+            time = None
+        elif time and not (line[1].strip().isdigit() and _TIMING.match(text, line.end())):  # the next cue's number
+            yield *line.span(1), time
