@@ -1,12 +1,13 @@
 """Matrix products for inference. Each row's result depends on that row alone."""
 
-import os
 from collections.abc import Callable
 from functools import cache
 
 import torch
 from torch import Tensor
 from torch.nn import functional as F
+
+from ray_summ.models.hardware import keep_few_kernels
 
 Linear = Callable[[Tensor], Tensor]  # (rows, inputs) to (rows, outputs)
 # Made from a weight (outputs, inputs), a bias, and perhaps some typical input rows.
@@ -69,8 +70,7 @@ class Int8:
 
 
 def cpu_product(quantized: bool) -> Product:
-    # oneDNN keeps a compiled kernel for each shape, and each source has new shapes: 1,024 of them take 300 MB.
-    os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "256")
+    keep_few_kernels()
     if not (torch.backends.mkldnn.is_available() and torch.cpu._is_avx2_supported()):
         return dense_product(torch.device("cpu"), torch.float32)
     return Int8 if quantized else PackedFloat32

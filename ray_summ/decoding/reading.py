@@ -17,7 +17,6 @@ CHARACTERS_A_WORD_ASKED = 18  # three words read for each one written
 # A generator writes about the start of what it reads, so a long summary of a long text is written in sections.
 SECTION_WORDS, MOST_SECTIONS, WINDOWS_FOR_SECTIONS = 25, 16, 2
 FIT_MARGIN = 0.98
-RUN_GAP = 4
 
 
 @dataclass(frozen=True)
@@ -86,7 +85,7 @@ def _arranged(best_first: list[Passage], by_rank: bool) -> list[Passage]:
         return sorted(best_first)
     runs: list[list[Passage]] = []
     for passage in sorted(best_first):
-        if not runs or passage.number > runs[-1][-1].number + RUN_GAP:
+        if not runs or passage.number > runs[-1][-1].number + 1:
             runs.append([])
         runs[-1].append(passage)
     ranks = {passage.number: rank for rank, passage in enumerate(best_first)}

@@ -3,6 +3,7 @@
 import ctypes
 import math
 import mmap
+import os
 import platform
 from contextlib import suppress
 from functools import cache
@@ -26,6 +27,12 @@ def has_fast_bfloat16(device: torch.device) -> bool:
 @cache
 def _glibc() -> ctypes.CDLL | None:
     return ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
+
+
+def keep_few_kernels() -> None:
+    """oneDNN and torch keep a compiled kernel for each shape, and each source has new shapes. They pin the heap."""
+    for name in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
+        os.environ.setdefault(name, "256")
 
 
 def keep_freed_memory() -> None:

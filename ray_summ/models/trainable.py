@@ -12,6 +12,8 @@ Batch = dict[str, Tensor]
 
 
 class Trainable(nn.Module, ABC):
+    cpu_tokens = 2**31  # in one pass on a CPU, beyond which more only cost memory
+
     @abstractmethod
     def make_batch(self, examples: Sequence[Example]) -> Batch: ...
 

@@ -15,6 +15,7 @@ from ray_summ.models import checkpoints
 from ray_summ.models.examples import Example
 from ray_summ.models.folders import SPEAKERS_FILE, TRANSFORMER_FOLDER, FoundModel, write_manifest
 from ray_summ.models.lengths import Countdown
+from ray_summ.models.loss import summed_cross_entropy
 from ray_summ.models.padding import pad, real_positions
 from ray_summ.models.placements import placement_dimensions
 from ray_summ.models.speakers import SpeakerEmbedding
@@ -25,6 +26,8 @@ COUNTDOWN_FILE = "countdown.safetensors"
 
 
 class Transformer(Trainable):
+    cpu_tokens = 1280
+
     def __init__(self, found: FoundModel) -> None:
         super().__init__()
         self.tokenizer, self.window = checkpoints.load_tokenizer(found)
@@ -108,9 +111,11 @@ class Transformer(Trainable):
         """(real target tokens, vocabulary)"""
         source, target = batch["source"], batch["target"]  # (batch, source), (batch, target)
         shifted = F.pad(target[:, :-1], (1, 0), value=self.config.decoder_start_token_id)
-        # One look-up for both sides, since each makes a gradient as large as the table.
-        words = self.network.get_input_embeddings()
-        vectors = F.embedding(torch.cat([source.clamp(min=0), shifted], dim=1), words.weight, words.padding_idx)
+        # The look-up's gradient is a few rows, which join the dense one of the output layer if that shares the table.
+        words, tokens = self.network.get_input_embeddings(), torch.cat([source.clamp(min=0), shifted], dim=1)
+        vectors = F.embedding(
+            tokens, words.weight, words.padding_idx, sparse=words.weight is self.network.lm_head.weight
+        )
         source_vectors, target_vectors = vectors.split([source.shape[1], target.shape[1]], dim=1)
         source_vectors = source_vectors * self.embedding_scale
         if self.speakers is not None:
@@ -134,8 +139,7 @@ class Transformer(Trainable):
     def forward(self, batch: Batch) -> tuple[Tensor, Tensor]:
         labels = batch["target"][batch["target_mask"]]
         smoothing = self.label_smoothing if self.training else 0.0
-        loss = F.cross_entropy(self.logits(batch).float(), labels, reduction="sum", label_smoothing=smoothing)
-        return loss, batch["target_mask"].sum()
+        return summed_cross_entropy(self.logits(batch), labels, smoothing), batch["target_mask"].sum()
 
     def save(self, folder: Path) -> None:
         if self.speakers is None:

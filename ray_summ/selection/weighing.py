@@ -18,8 +18,8 @@ from ray_summ.text.speech import without_hesitations
 from ray_summ.text.words import count_words
 
 # Salience's exponent beside a control. Much that is said in a meeting is on the topic and still says nothing.
-SALIENCE_IN_PROSE, SALIENCE_IN_SPEECH = 0.5, 1.5
-ON_TOPIC = 0.01  # of the best passage's relevance
+SALIENCE_IN_PROSE, SALIENCE_IN_SPEECH = 0.5, 3.0
+ON_TOPIC = 0.003  # of the best passage's relevance
 USUAL_WORDS = 30  # what a trained selector is told when no length is asked for
 
 
@@ -99,7 +99,7 @@ class Weigher:
         if not steering:
             return Weighed(salience, _product([weights]), None, None)
         steered = _product(steering)
-        exponent = SALIENCE_IN_SPEECH if document.turns and not speaker else SALIENCE_IN_PROSE
+        exponent = SALIENCE_IN_SPEECH if document.turns and not (speaker or verbatim) else SALIENCE_IN_PROSE
         weights = _product([steered, [weight**exponent for weight in weights]])
         return Weighed(salience, weights, [weight >= ON_TOPIC for weight in steered], speaker)
 

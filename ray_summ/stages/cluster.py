@@ -14,10 +14,10 @@ import ray.data
 from ray._private import ray_constants, services
 from ray._private.node import Node
 from ray._private.state import state
-from ray.exceptions import AuthenticationError
+from ray.exceptions import AuthenticationError, RayError
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
-from ray_summ.errors import UserError, first_line
+from ray_summ.errors import JobError, UserError, first_line
 from ray_summ.models.folders import is_path
 from ray_summ.stages.homes import not_shared
 from ray_summ.storage import Location
@@ -65,7 +65,12 @@ def connected(address: str | None = None, metrics_port: int | None = None) -> It
             logger = logging.getLogger(name)
             stack.callback(logger.setLevel, logger.level)
             logger.setLevel(logging.CRITICAL)
-        yield
+        try:
+            yield
+        except RayError as error:
+            is_memory = "low on memory" in str(error) or "OOM" in str(error)
+            cause = "A node ran out of memory" if is_memory else f"Ray failed: {first_line(error).rstrip('.')}"
+            raise JobError(f"{cause}. The same command goes on from where it stopped.") from error
 
 
 def most_resources(name: str) -> float:

@@ -3,6 +3,7 @@
 import threading
 import uuid
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from statistics import fmean
 from typing import Any
@@ -10,6 +11,7 @@ from typing import Any
 import ray.train
 import ray.train.torch
 import torch
+from ray.exceptions import RayError
 from ray.util.queue import Queue
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 from tensorboardX import SummaryWriter
@@ -122,7 +124,7 @@ def _watch(
     messages: Queue, name: str, logs: Location, refusals: list[UserError], on_validation: Listener | None
 ) -> None:
     progress, losses = Progress(f"train {name}", "steps"), []
-    with logs.adding_files() as folder, SummaryWriter(str(folder)) as writer:
+    with suppress(RayError), logs.adding_files() as folder, SummaryWriter(str(folder)) as writer:
         while (message := messages.get()) is not None:
             if not isinstance(message, StepReport):
                 refusals.append(message)

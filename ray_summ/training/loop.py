@@ -15,7 +15,7 @@ from torch.nn.parallel import DistributedDataParallel
 
 from ray_summ.errors import UserError
 from ray_summ.models.examples import Example
-from ray_summ.models.hardware import has_fast_bfloat16
+from ray_summ.models.hardware import has_fast_bfloat16, keep_few_kernels
 from ray_summ.models.trainable import Batch, Trainable
 from ray_summ.training.batching import epoch_batches, micro_batches
 from ray_summ.training.checkpoint_store import CheckpointStore, TrainingState
@@ -41,7 +41,11 @@ class StepReport(NamedTuple):
 
 class Trainer:
     def __init__(self, model: Trainable, settings: TrainSettings, device: torch.device) -> None:
+        keep_few_kernels()
         self.model, self.settings, self.device = model.to(device), settings, device
+        self.pass_tokens = settings.micro_batch_tokens
+        if device.type == "cpu":
+            self.pass_tokens = min(self.pass_tokens, model.cpu_tokens)
         self.rank, self.ranks = (dist.get_rank(), dist.get_world_size()) if dist.is_initialized() else (0, 1)
         self.parallel = DistributedDataParallel(model, broadcast_buffers=False) if self.ranks > 1 else None
         self.parameters = [parameter for parameter in model.parameters() if parameter.requires_grad]
@@ -88,7 +92,7 @@ class Trainer:
         own = numbers[self.rank :: self.ranks]
         # A rank that the batch does not reach must still join the sum of gradients, so it adds zeros.
         weight, own = (1.0, own) if len(own) else (0.0, numbers[:1])
-        runs = micro_batches(shards.examples(own), self.settings.micro_batch_tokens)
+        runs = micro_batches(shards.examples(own), self.pass_tokens)
         totals = torch.zeros(2, device=self.device)
         for run in runs:
             with self.parallel.no_sync() if self.parallel and run is not runs[-1] else nullcontext():
@@ -111,7 +115,7 @@ class Trainer:
         own = np.arange(self.rank, len(shards), self.ranks)
         for start in range(0, len(own), VALIDATION_WINDOW):
             examples = sorted(shards.examples(own[start : start + VALIDATION_WINDOW]), key=lambda e: -e["length"])
-            for run in micro_batches(examples, self.settings.micro_batch_tokens // 4):
+            for run in micro_batches(examples, self.pass_tokens // 2):
                 totals += torch.stack(self._forward(self.model, run))
         loss_sum, count_sum = self._sum_over_ranks(totals)
         if not math.isfinite(loss_sum):

@@ -24,7 +24,7 @@ from ray_summ.training.splits import open_splits
 from ray_summ.training.task import Stage, Task
 
 ROWS_FOR_VOCABULARY = 20_000
-BYTES_A_WEIGHT = 20  # itself, its gradient, two moments, and copies in bfloat16
+BYTES_A_WEIGHT = 28  # itself, its gradient, two moments, copies in bfloat16, and activations
 
 
 class TransformerTask(Task):

@@ -89,10 +89,10 @@ def test_the_excess_is_refused_and_the_service_recovers(service, dialogues):
 
 def test_clients_that_hang_up_are_dropped_and_counted(service, dialogues):
     body = json.dumps({"text": " ".join(dialogues), "max_words": 150}).encode()
-    head = f"POST /v1/summarize HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json\r\nContent-Length: {len(body)}"
+    head = "POST /v1/summarize HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json"
     clients = [socket.create_connection(("127.0.0.1", service.client.base_url.port)) for _ in range(QUEUE - 1)]
     for client in clients:
-        client.sendall(f"{head}\r\n\r\n".encode() + body)
+        client.sendall(f"{head}\r\nContent-Length: {len(body)}\r\n\r\n".encode() + body)
     post(service, text=dialogues[0], model="lead-3")
     post(service, text=dialogues[0], model="extract", query="Who?")
     for client in clients:

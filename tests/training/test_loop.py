@@ -5,6 +5,7 @@ import torch
 from torch.nn import functional as F
 
 from ray_summ import UserError
+from ray_summ.models.loss import summed_cross_entropy
 from ray_summ.storage import Location
 from ray_summ.text.documents import make_document
 from ray_summ.training.checkpoint_store import CheckpointStore
@@ -120,3 +121,24 @@ def test_quick_dropout_drops_its_share_keeps_the_mean_and_follows_the_seed():
     assert not torch.equal(first, second)
     assert float((first == 0).float().mean()) == pytest.approx(0.3, abs=0.01)
     assert float(first.mean()) == pytest.approx(1, abs=0.01)
+
+
+@pytest.mark.parametrize("smoothing", [0.0, 0.1])
+def test_the_loss_and_its_gradient_are_torchs(smoothing):
+    logits, labels = torch.randn(11, 50, requires_grad=True), torch.randint(50, (11,))
+    losses = (
+        summed_cross_entropy(logits, labels, smoothing),
+        F.cross_entropy(logits, labels, reduction="sum", label_smoothing=smoothing),
+    )
+    torch.testing.assert_close(*((loss, *torch.autograd.grad(3 * loss, logits)) for loss in losses))
+
+
+@pytest.mark.parametrize(
+    "masking", [{"is_causal": True}, {"attn_mask": torch.arange(5) < 3}, {"attn_mask": torch.arange(5.0)}]
+)
+def test_quick_attention_is_torchs(masking):
+    inputs = torch.randn(3, 2, 2, 5, 4)
+    with QuickDropout():
+        quick = F.scaled_dot_product_attention(*inputs, dropout_p=1e-9, **masking)
+    masking = {key: value.expand(5, 5) if key == "attn_mask" else value for key, value in masking.items()}
+    torch.testing.assert_close(quick, F.scaled_dot_product_attention(*inputs, **masking))
