@@ -17,7 +17,6 @@ from ray_summ.cli.shared import (
     Speaker,
     TextColumn,
     Words,
-    only_results_on_stdout,
 )
 from ray_summ.decoding.presets import DEFAULT_PRESET
 from ray_summ.models import DEFAULT_MODEL
@@ -60,6 +59,5 @@ def batch(
     arguments = dict(locals())
     from ray_summ.stages.batch import batch
 
-    with only_results_on_stdout():
-        result = batch(**arguments)
+    result = batch(**arguments)
     print(result.output)

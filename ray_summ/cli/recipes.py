@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from ray_summ.cli.shared import Address, only_results_on_stdout
+from ray_summ.cli.shared import Address
 
 RecipeWords = Annotated[
     list[str] | None,
@@ -26,8 +26,7 @@ def train(words: RecipeWords = None, output: Output = None, address: Address = N
     from ray_summ.reports.run_report import describe_run
     from ray_summ.stages.train import train
 
-    with only_results_on_stdout():
-        run = train(**_recipe_arguments(words, output), address=address)
+    run = train(**_recipe_arguments(words, output), address=address)
     print(describe_run(run.metrics, run.samples), f"The model is in {run.model}", sep="\n")
 
 
@@ -36,8 +35,7 @@ def sweep(words: RecipeWords = None, output: Output = None, address: Address = N
     from ray_summ.reports.sweep_report import describe_sweep
     from ray_summ.stages.sweep import sweep
 
-    with only_results_on_stdout():
-        done = sweep(**_recipe_arguments(words, output), address=address)
+    done = sweep(**_recipe_arguments(words, output), address=address)
     print(describe_sweep(done.results), f"The report is {done.report}", f"The model is in {done.model}", sep="\n")
 
 

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from typer import Option
 
-from ray_summ.cli.shared import Address, Preset, only_results_on_stdout
+from ray_summ.cli.shared import Address, Preset
 from ray_summ.decoding.presets import DEFAULT_PRESET
 
 
@@ -29,5 +29,4 @@ def serve(
     settings = {name: value for name, value in locals().items() if value is not None}
     from ray_summ.serving.run import serve
 
-    with only_results_on_stdout():
-        serve(**settings)
+    serve(**settings)

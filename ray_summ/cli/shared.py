@@ -2,8 +2,6 @@
 
 import json
 import logging
-import sys
-from contextlib import AbstractContextManager, redirect_stdout
 from typing import Annotated, Any
 
 from typer import Option
@@ -25,11 +23,6 @@ Limit = Annotated[int | None, Option(help="Take only the first rows.")]
 TextColumn = Annotated[str | None, Option(help="The column of documents, if it has no usual name.")]
 IdColumn = Annotated[str | None, Option(help="The column of ids, if it has no usual name.")]
 Address = Annotated[str | None, Option(help="The Ray cluster to join, or 'local' to start one.")]
-
-
-def only_results_on_stdout() -> AbstractContextManager[Any]:
-    """Ray prints its notices of lost workers and nodes there."""
-    return redirect_stdout(sys.stderr)
 
 
 def print_json(value: dict[str, Any]) -> None:

@@ -20,6 +20,7 @@ from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 from ray_summ.errors import JobError, UserError, first_line
 from ray_summ.models.folders import is_path
 from ray_summ.stages.homes import not_shared
+from ray_summ.stages.progress import log
 from ray_summ.storage import Location
 
 PRIVATE_RAY = {
@@ -50,6 +51,7 @@ def connected(address: str | None = None, metrics_port: int | None = None) -> It
             # Ray's core prints a harmless error to the terminal for every actor pool that Ray Data starts.
             level = os.environ.get("RAY_BACKEND_LOG_LEVEL", "fatal")
             stack.enter_context(mock.patch.dict(os.environ, RAY_BACKEND_LOG_LEVEL=level))
+            stack.enter_context(mock.patch("ray._private.worker.print_to_stdstream", _notice))
             address = address or os.environ.get("RAY_ADDRESS") or services.find_bootstrap_address(None)
             with _silenced():
                 if address in (None, "local"):
@@ -152,6 +154,12 @@ def _silenced() -> Iterator[None]:
             stack.callback(os.dup2, saved, descriptor)
             os.dup2(nowhere.fileno(), descriptor)
         yield
+
+
+def _notice(notice: dict, **_: object) -> None:
+    """Ray would print these among the results, and most are about its own housekeeping."""
+    if any("marked dead" in line for line in notice["lines"]):
+        log.warning("A node was lost.")
 
 
 def _nodes() -> list[dict]:

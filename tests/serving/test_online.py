@@ -1,19 +1,20 @@
 import json
 import socket
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from ipaddress import ip_address
+from pathlib import Path
 
 import httpx
 import psutil
 import pytest
-import schemathesis
-from hypothesis import HealthCheck, settings
 
 from ray_summ import Controls, Summarizer
 from ray_summ.records import Record
 from ray_summ.serving.online import Stepper
 from tests.processes import wait_for
-from tests.serving.conftest import QUEUE, is_ready
+from tests.serving.conftest import QUEUE, RAY_TOKEN, is_ready
 
 
 def post(service, **body):
@@ -98,7 +99,8 @@ def test_clients_that_hang_up_are_dropped_and_counted(service, dialogues):
     for client in clients:
         client.close()
     metrics = f"http://127.0.0.1:{service.metrics_port}/metrics"
-    wait_for(lambda: 'finish_reason="abandoned"' in httpx.get(metrics, trust_env=False).text, 60)
+    token = {"Authorization": f"Bearer {RAY_TOKEN}"}
+    wait_for(lambda: 'finish_reason="abandoned"' in httpx.get(metrics, headers=token, trust_env=False).text, 60)
 
 
 def test_nothing_listens_beyond_loopback_and_no_document_is_logged(service):
@@ -127,14 +129,12 @@ def test_a_killed_replica_is_replaced(service):
     assert post(service, text="It rained.", model="lead-3").is_success
 
 
-@pytest.fixture(scope="module")
-def described(service):
-    yield schemathesis.openapi.from_url(f"{service.client.base_url}/openapi.json")
+def test_no_generated_request_gets_a_server_error(service, tmp_path):
+    options = ["--checks=not_a_server_error", "--max-examples=20", "--seed=0", "--suppress-health-check=all"]
+    command = [Path(sys.executable).with_name("schemathesis"), "run", f"{service.client.base_url}/openapi.json"]
+    done = subprocess.run(
+        [*command, *options, "--phases=examples,coverage,fuzzing"], cwd=tmp_path, capture_output=True, text=True
+    )
     for batch in service.client.get("/v1/batches").json():
         service.client.delete(f"/v1/batches/{batch['id']}")
-
-
-@schemathesis.pytest.from_fixture("described").parametrize()
-@settings(max_examples=25, derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck))
-def test_no_generated_request_gets_a_server_error(case):
-    case.call_and_validate(checks=[schemathesis.checks.not_a_server_error])
+    assert done.returncode == 0, done.stdout
