@@ -1,4 +1,5 @@
 import os
+import secrets
 
 # Set before anything imports Ray or the hub's client: the tests make no call to the outside.
 os.environ.update(
@@ -11,6 +12,8 @@ os.environ.update(
     RAY_USAGE_STATS_ENABLED="0",
     RAY_USAGE_STATS_REPORT_URL="off",
     RAY_ADDRESS="local",
+    RAY_AUTH_MODE="token",
+    RAY_AUTH_TOKEN=secrets.token_hex(32),
 )
 
 import pytest

@@ -29,7 +29,7 @@ def study(tmp_path):
 
 
 def cells(sheet):
-    return CalamineWorkbook.from_path(sheet, load_merged_cells=False).get_sheet_by_index(0).to_python()
+    return CalamineWorkbook.from_path(sheet).get_sheet_by_index(0, load_merged_cells=False).to_python()
 
 
 def fill(study, name, answer, encoding="utf-8", delimiter=","):

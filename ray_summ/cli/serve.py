@@ -19,7 +19,7 @@ def serve(
     threads: Annotated[int | None, Option(help="For each replica. By default, a share of a node's CPUs.")] = None,
     min_replicas: Annotated[int | None, Option(help="Of each model. By default 1.")] = None,
     max_replicas: Annotated[int | None, Option(help="By default, as many as the cluster has room for.")] = None,
-    max_queue: Annotated[int | None, Option(help="Requests in hand. By default 32 for each replica.")] = None,
+    max_queue: Annotated[int | None, Option(help="Requests in hand. By default as many as the replicas hold.")] = None,
     storage: Annotated[str | None, Option(help="The folder for batches.")] = None,
     keep_hours: Annotated[float | None, Option(help="How long a batch is kept after it ends. By default 24.")] = None,
     metrics_port: Annotated[int | None, Option(help="Where a private Ray shows Prometheus metrics.")] = None,

@@ -28,7 +28,7 @@ from ray_summ.records import Record, Summary
 SPANS_SHOWN = 20
 NOTICES = {
     "cut": "no whole sentence fits, so the summary ends at a word.",
-    "no_match": "the text does not touch the query, so there is no summary.",
+    "no_match": "nothing in the text matches the query or the speaker, so there is no summary.",
 }
 _TERMINAL_CODE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 

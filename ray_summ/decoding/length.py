@@ -1,6 +1,7 @@
 """Length control: among the places where the model itself would end a sentence, choose one that meets the budget."""
 
 import math
+import re
 from dataclasses import dataclass, replace
 
 from ray_summ.controls import Controls
@@ -21,6 +22,7 @@ OPEN_QUOTE_COST = 6.0
 NO_FULL_STOP_COST = 4.0
 LAST_WORDS = 8  # so near an aim, the beam widens to find more endings
 LEAST_FULL_STOP = math.log(0.003)  # a full stop that the model finds less likely than this is not its own
+_GOES_ON = re.compile(r"[A-Za-z0-9]")
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,7 @@ class Budget:
     aim: int | None = None
     sentences: int | None = None
     counts_down: bool = False  # such a model writes a full stop on time, whatever came before it
+    subject: str | None = None  # the name that it is made to open with, which must not grow into another
 
 
 def planned_words(controls: Controls, usual_words: int | None, read_words: int, document_words: int) -> int | None:
@@ -87,6 +90,8 @@ class LengthControl:
 
     def allows(self, parent: Hypothesis, child: Hypothesis) -> bool:
         budget = self.budget
+        if budget.subject == parent.text.strip() and _GOES_ON.match(child.text, len(parent.text)):
+            return False
         if child.words > budget.ceiling or (budget.sentences and child.sentences >= budget.sentences):
             return False
         if (

@@ -4,6 +4,7 @@ from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate, pairwise, takewhile
+from typing import Any
 
 from ray_summ.controls import Controls
 from ray_summ.models.generator import Generator, Source
@@ -43,10 +44,14 @@ def choose_readings(
     generator: Generator, weighed: Weighed, controls: Controls, window: int, narrowed: int | None
 ) -> Iterator[Reading]:
     """`window` is about how many characters fit. `narrowed` is as many as a preset would rather read."""
-    asked_words = controls.words or SECTION_WORDS * (controls.sentences or 0)
+    asked_words = controls.word_limit or SECTION_WORDS * (controls.sentences or 0)
     if weighed.on_topic and controls.query:
         narrowed = min(narrowed or ANSWER_CHARACTERS, ANSWER_CHARACTERS)
-    room = min(window, max(narrowed, CHARACTERS_A_WORD_ASKED * asked_words)) if narrowed else window
+    room = (
+        min(window, max(narrowed, CHARACTERS_A_WORD_ASKED * asked_words * (not controls.max_words)))
+        if narrowed
+        else window
+    )
     is_long = not weighed.on_topic and weighed.characters > WINDOWS_FOR_SECTIONS * window
     count = min(asked_words // SECTION_WORDS, MOST_SECTIONS, 2 * weighed.characters // window) if is_long else 1
     if count < 3:
@@ -56,8 +61,9 @@ def choose_readings(
     bounds = sorted({bisect_left(before, before[-1] * number // count) for number in range(count + 1)})
     count = len(bounds) - 1
     for number, (start, stop) in enumerate(pairwise(bounds)):
-        share = ((controls.words or controls.sentences or 0) + number) // count
-        own = replace(controls, words=controls.words and share, sentences=controls.sentences and share)
+        share = ((controls.word_limit or controls.sentences or 0) + number) // count
+        shares: Any = {name: share for name in ("words", "max_words", "sentences") if getattr(controls, name)}
+        own = replace(controls, **shares)
         own_room = min(room, max(window // 3, CHARACTERS_A_WORD_ASKED * asked_words // count))
         yield _reading(generator, weighed, own, own_room, range(start, stop))
 

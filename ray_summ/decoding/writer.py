@@ -17,6 +17,7 @@ from ray_summ.models.weights import weights_at
 from ray_summ.records import Document, FinishReason, Span, Summary
 from ray_summ.selection.evidence import evidence_for
 from ray_summ.selection.weighing import USUAL_WORDS, Weigher
+from ray_summ.text.names import as_written
 from ray_summ.text.passages import with_speakers
 from ray_summ.text.sentences import iter_sentence_spans
 from ray_summ.text.words import count_words, has_words
@@ -83,17 +84,18 @@ class Writer:
         has_times = document.has_markup or any(turn.time for turn in document.turns)  # they would be read as speech
         if fraction == 1 and not (steered_here or has_times or (narrowed and len(document.text) > narrowed)):
             return Draft([self._part(whole, count_words(document.text), trained, None)], 1.0)
-        weighed = weigher.weigh(document, controls, by_trained, verbatim=trained is not None)
+        weighed = weigher.weigh(document, controls, by_trained or fraction < 1, verbatim=trained is not None)
         window = len(whole.text) if fraction < 1 and not has_times else 8 * len(whole.source.tokens) + len(whole.text)
         window = max(window, LEAST_WINDOW_CHARACTERS)
         narrowed = narrowed or (weighed.characters // 2 + LEAST_WINDOW_CHARACTERS if by_trained else None)
         readings = list(choose_readings(self.generator, weighed, controls, window, narrowed))
         words = count_words(document.text)
-        parts = [self._part(reading, words, None if by_trained else trained, weighed.speaker) for reading in readings]
+        subject = as_written(weighed.speaker) if weighed.speaker and weighed.speaker_says_something else None
+        parts = [self._part(reading, words, None if by_trained else trained, subject) for reading in readings]
         read = sum(r.source.read_fraction * len(passage.text) for r in readings for passage in r.passages())
         return Draft(parts, min(1.0, read / weighed.characters))
 
-    def _part(self, reading: Reading, document_words: int, trained: Selector | None, speaker: str | None) -> Part:
+    def _part(self, reading: Reading, document_words: int, trained: Selector | None, subject: str | None) -> Part:
         generator, controls, source, text = self.generator, reading.controls, reading.source, reading.text
         if not has_words(text):
             raise RowError("empty", "the part that fits the model's window has no words; remove what precedes the text")
@@ -111,8 +113,9 @@ class Writer:
         settings, budget = plan_length(
             limits, self.settings, generator.max_positions, read_words, document_words, sentences
         )
-        if speaker and count_words(speaker) < min(budget.ceiling, budget.aim or budget.ceiling):
+        name = generator.opening(subject) if subject else []
+        if subject and name and count_words(subject) < min(budget.ceiling, budget.aim or budget.ceiling):
             opening = settings.forced_tokens or (() if settings.opening_token is None else (settings.opening_token,))
-            settings = replace(settings, forced_tokens=(*opening, *generator.opening(speaker)))
+            settings, budget = replace(settings, forced_tokens=(*opening, *name)), replace(budget, subject=subject)
         budget = replace(budget, counts_down=controls.enforced and generator.counts_down and words is not None)
         return Part(reading, Request(source, settings, budget, words), word_weights)

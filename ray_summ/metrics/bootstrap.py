@@ -1,6 +1,7 @@
 """Seeded bootstrap intervals, and the paired test of two systems."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -36,19 +37,29 @@ def paired_difference(a: ArrayLike, b: ArrayLike, seed: int = SEED) -> Differenc
     return _difference(float(differences.mean()), means)
 
 
-def difference_over_seeds(a: ArrayLike, b: ArrayLike, resamples: int = RESAMPLES) -> Difference:
-    """`paired_difference` for scores (seeds, rows). The luck of training counts too, where there are seeds to tell it.
+def seed_variance(systems: Iterable[Sequence[float]]) -> tuple[float, int]:
+    """How much a system's mean score varies with its seed, pooled over systems, and the degrees of freedom."""
+    deviations = [np.subtract(scores, np.mean(scores)) for scores in systems]
+    freedom = sum(len(own) - 1 for own in deviations)
+    return sum(float(own @ own) for own in deviations) / max(freedom, 1), freedom
 
-    A bootstrap of two or three seeds would understate it, so it is drawn from Student's t.
+
+def difference_over_seeds(a: ArrayLike, b: ArrayLike, seeds: tuple[float, int], resamples: int) -> Difference:
+    """`paired_difference` for scores (seeds, rows), with the luck of training from `seed_variance`.
+
+    A bootstrap understates the spread of a few rows or seeds, so both are widened as Student's t is.
     """
     first, second = np.asarray(a, dtype=np.float64), np.asarray(b, dtype=np.float64)
-    differences = first.mean(axis=0) - second.mean(axis=0)
-    means, random = _resampled_means(differences, SEED, resamples), np.random.default_rng(SEED + 1)
-    by_seed = [scores.mean(axis=1) for scores in (first, second)]
-    if freedom := sum(len(seeds) - 1 for seeds in by_seed):
-        pooled = sum(float(((seeds - seeds.mean()) ** 2).sum()) for seeds in by_seed) / freedom
-        means += np.sqrt(pooled * (1 / len(first) + 1 / len(second))) * random.standard_t(freedom, resamples)
-    return _difference(float(differences.mean()), means)
+    differences, random = first.mean(axis=0) - second.mean(axis=0), np.random.default_rng(SEED + 1)
+    rows, mean = len(differences), float(differences.mean())
+    luck = _resampled_means(differences, SEED, resamples) - mean
+    luck *= np.sqrt(rows / random.chisquare(max(rows - 1, 1), resamples))
+    variance, freedom = seeds
+    if freedom:
+        luck += np.sqrt(variance * (1 / len(first) + 1 / len(second))) * random.standard_t(freedom, resamples)
+    found = _difference(mean, mean + luck)
+    all_one_way = min(1.0, 2.0 ** (1 - int(np.count_nonzero(differences))))  # by chance; no test can claim less
+    return replace(found, p_value=max(found.p_value, all_one_way))
 
 
 def _difference(mean: float, means: NDArray[np.float64]) -> Difference:

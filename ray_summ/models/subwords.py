@@ -64,7 +64,8 @@ class Subwords:
 
     def opening(self, text: str) -> list[int]:
         """A model trained here writes a space first, and a stock one does not."""
-        return self.tokens(" " * self.marks_turns + text, self.window)
+        tokens = self.tokens(" " * self.marks_turns + text, self.window)
+        return [] if self.unknown in tokens else tokens
 
     def words_written(self, target: Sequence[int]) -> list[int]:
         """Before each token, as the search counts them."""

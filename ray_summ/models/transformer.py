@@ -32,6 +32,9 @@ class Transformer(Trainable):
         super().__init__()
         self.tokenizer, self.window = checkpoints.load_tokenizer(found)
         self.network = checkpoints.load_network(found)
+        if self.is_pegasus:  # loading makes the sinusoids trainable
+            for stack in (self.network.get_encoder(), self.network.get_decoder()):
+                stack.embed_positions.requires_grad_(False)
         self.label_smoothing = 0.0
         self.placement: str | None = None
         self.speakers: SpeakerEmbedding | None = None

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from tempfile import TemporaryDirectory
 
+from safetensors.torch import save_model
 from transformers import AutoModelForSeq2SeqLM, PegasusConfig, PegasusTokenizer
 
 from ray_summ.models.checkpoints import quiet_transformers
@@ -51,6 +52,8 @@ class UntrainedPegasus:
         )
         with TemporaryDirectory() as folder:
             with quiet_transformers():
-                AutoModelForSeq2SeqLM.from_config(config).save_pretrained(folder)
+                # `save_pretrained` writes nothing on any rank but the first.
+                save_model(AutoModelForSeq2SeqLM.from_config(config), f"{folder}/model.safetensors", {"format": "pt"})
+                config.to_json_file(f"{folder}/config.json")
                 tokenizer.save_pretrained(folder)
             yield FoundModel(folder, None)

@@ -9,7 +9,7 @@ from typing import Any, Literal
 import numpy as np
 
 from ray_summ.evaluation import Evaluation, score_summaries
-from ray_summ.metrics.bootstrap import difference_over_seeds, mean_interval
+from ray_summ.metrics.bootstrap import difference_over_seeds, mean_interval, seed_variance
 from ray_summ.metrics.rouge import ROUGE_TYPES, SIGNATURE
 from ray_summ.metrics.significance import holm, share_interval
 from ray_summ.records import Record
@@ -114,8 +114,11 @@ def _compare(variants: list[dict[str, Any]], scores: Mapping[str, Evaluation]) -
         if (baseline := next(alike, (nones or variants)[0])) is not variant:
             variant["baseline"] = baseline["name"]
             pairs += [(variant, baseline, kind) for kind in ROUGE_TYPES]
+    luck = {kind: seed_variance(np.mean(rows(v, kind), axis=1) for v in variants) for kind in ROUGE_TYPES}
     resamples = max(LEAST_RESAMPLES, RESAMPLES_A_COMPARISON * len(pairs))
-    found = [difference_over_seeds(rows(one, kind), rows(other, kind), resamples) for one, other, kind in pairs]
+    found = [
+        difference_over_seeds(rows(one, kind), rows(other, kind), luck[kind], resamples) for one, other, kind in pairs
+    ]
     for (variant, _, kind), difference, corrected in zip(pairs, found, holm([d.p_value for d in found]), strict=True):
         variant["scores"][kind] |= {
             "difference": difference.mean,

@@ -5,6 +5,7 @@ from typing import Any
 
 from ray_summ.reports.score_table import HEADINGS, Table, number
 from ray_summ.reports.sweep_results import SIGNIFICANCE
+from ray_summ.training.sweep_plan import PLACEMENT
 
 Results = Mapping[str, Any]
 
@@ -22,6 +23,8 @@ def findings(results: Results) -> list[str]:
         said.append(f"The level is {SIGNIFICANCE}, after Holm's correction for {results['comparisons']} comparisons.")
         if all(score["seed_deviation"] is None for variant in variants for score in variant["scores"].values()):
             said.append("With one seed, the test covers the choice of test rows but not the luck of training.")
+    if any(variant["settings"].get(PLACEMENT) == "none" and not variant["scores"] for variant in variants):
+        said.append("A variant with none did not finish, so the tests use another baseline.")
     trials = [(variant["name"], trial) for variant in variants for trial in variant["trials"]]
     name, winner = next(pair for pair in trials if pair[1]["name"] == results["winner"])
     said.append(f"The winner, by {results['chosen_by']}, is {name} with seed {winner['seed']}.")

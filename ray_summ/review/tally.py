@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
+from unicodedata import normalize
 
 from ray_summ.corpora.columns import plain_name
 from ray_summ.corpora.formats import READERS
@@ -15,7 +16,7 @@ from ray_summ.review import BETTER, ITEM, KEY_FORMAT_VERSION, MISTAKEN, PREFEREN
 from ray_summ.storage import Location
 
 YES_OR_NO = dict.fromkeys(("yes", "y", "true", "1", "x", "✓", "✔", "○"), True) | dict.fromkeys(
-    ("no", "n", "false", "0", "-"), False
+    ("no", "n", "false", "0", "-", "n/a", "none"), False
 )
 SIDES = {"a": 0, "b": 1, "summary a": 0, "summary b": 1}
 COLUMNS = {plain_name(name): name for name in (ITEM, BETTER, MISTAKEN, *REASONS)}
@@ -69,7 +70,7 @@ def _rows(sheets: Sequence[str], key: Location) -> Iterator[tuple[str, dict[str,
             for row in table.rows:
                 if isinstance(row, BadRow):
                     raise UserError(f"Cannot read {file}: {row.error.detail}.")
-                cells = {column: str(row.get(name, "")).strip() for name, column in names.items()}
+                cells = {column: normalize("NFKC", str(row.get(name, ""))).strip() for name, column in names.items()}
                 if any(cells.values()):
                     yield file.name, cells
 

@@ -14,24 +14,11 @@ SENTENCE_SHARE = 0.4  # of a sentence's distance from its chunk's best, which it
 TEMPERATURE = 2.0
 # In logits. Below the first nothing is a match, and below the second only what shares a word with the query.
 NO_MATCH, WEAK_MATCH = -10.5, -8.0
-_ASKS_FOR_A_SUMMARY = frozenset(
-    terms_of(
-        "summarize summarise summary tl dr tldr give tell please main key important point points idea topic gist "
-        "overview whole overall general happened happen discuss discussed discussion talk talked decided decision "
-        "conclusion takeaway text document article story meeting chat conversation call transcript"
-    )
-)
 
 
 class Scorer(Protocol):
     def scores(self, query: str, texts: Sequence[str]) -> list[float]:
         """Logits of each text's answering the query."""
-
-
-def asks_for_a_summary(query: str) -> bool:
-    """Such as "What are the main points?", which no one passage answers."""
-    terms = set(terms_of(query))
-    return terms <= _ASKS_FOR_A_SUMMARY and (bool(terms) or "about" in query.casefold())
 
 
 def relevance_weights(scorer: Scorer, passages: Sequence[Passage], query: str) -> list[float] | None:

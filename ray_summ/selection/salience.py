@@ -1,7 +1,8 @@
 """Which passages matter when nothing is asked: those that are central and early. It needs no model."""
 
 import math
-from collections import Counter
+import re
+from collections import Counter, defaultdict, deque
 from collections.abc import Iterable, Iterator, Sequence
 
 from ray_summ.text.passages import Passage
@@ -13,7 +14,9 @@ LEAST_POSITION_WEIGHT = 0.25
 LEAST_CENTRALITY_WEIGHT = 0.4
 FULL_TERMS = 6  # a passage with fewer says too little
 MOST_SECTIONS = 12
-REPEAT_OVERLAP = 0.8
+REPEAT_OVERLAP, REPEATS_REMEMBERED = 0.8, 200
+# Two passages that differ in one of these say different things, however alike they are.
+_DECISIVE = re.compile(r"\d+|n['’]t\b|\b(?:no|not|never|none|cannot|he|she|they|we|you|i)\b")
 
 Vector = dict[str, float]
 
@@ -57,14 +60,16 @@ class Salience:
         for section in sections:
             section.sort(key=lambda index: (weights[index], -index))
         shares = [0.0] * count
-        taken: list[set[str]] = []
+        taken: dict[tuple[str, ...], deque[set[str]]] = defaultdict(lambda: deque(maxlen=REPEATS_REMEMBERED))
         while open_sections := [at for at in range(count) if sections[at]]:
             at = max(open_sections, key=lambda at: weights[sections[at][-1]] / (1 + shares[at]) ** 2)
             terms = set(self.terms[index := sections[at].pop()])
+            passage = self.passages[index]
+            alike = taken[passage.speaker, *_DECISIVE.findall(passage.text.casefold())]
             # "Yes" twice is two answers, not a repeat.
-            if len(terms) < 3 or not any(len(terms & seen) > REPEAT_OVERLAP * len(terms | seen) for seen in taken):
-                taken += [terms] * (len(terms) >= 3)
-                shares[at] += len(self.passages[index].text) * count / (spread_over or total)
+            if len(terms) < 3 or not any(len(terms & seen) > REPEAT_OVERLAP * len(terms | seen) for seen in alike):
+                alike.append(terms)
+                shares[at] += len(passage.text) * count / (spread_over or total)
                 yield index
 
     def _centre(self, passages: Iterable[tuple[str, ...]]) -> Vector:

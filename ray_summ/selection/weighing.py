@@ -1,16 +1,17 @@
 """One weight for each passage of a document, from its salience, the query and the speaker."""
 
+import threading
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from statistics import fmean
 
 from ray_summ.controls import Controls
 from ray_summ.errors import RowError
 from ray_summ.models.selector import LEAST_WEIGHT, Selector
 from ray_summ.records import Document
-from ray_summ.selection.relevance import Scorer, asks_for_a_summary, relevance_weights
+from ray_summ.selection.relevance import Scorer, relevance_weights
+from ray_summ.selection.requests import asks_for_a_summary, is_general
 from ray_summ.selection.salience import Salience
 from ray_summ.selection.speaker import find_speaker, speaker_weights
 from ray_summ.text.passages import Excerpt, Passage, iter_passages
@@ -20,11 +21,12 @@ from ray_summ.text.words import count_words
 # Salience's exponent beside a control. Much that is said in a meeting is on the topic and still says nothing.
 SALIENCE_IN_PROSE, SALIENCE_IN_SPEECH = 0.5, 3.0
 ON_TOPIC = 0.003  # of the best passage's relevance
+LEAST_SPEAKER_TERMS = 2
 USUAL_WORDS = 30  # what a trained selector is told when no length is asked for
 
 
 class NoMatch(Exception):
-    """The document does not touch the query."""
+    """The document does not touch the query, or the speaker says no word in it."""
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,12 @@ class Weighed:
     @property
     def characters(self) -> int:
         return sum(len(passage.text) for passage in self.passages)
+
+    @property
+    def speaker_says_something(self) -> bool:
+        """More than "Oh no". A summary that had to open with such a speaker would give them someone else's words."""
+        terms = zip(self.passages, self.salience.terms, strict=True)
+        return sum(len(own) for passage, own in terms if passage.speaker == self.speaker) >= LEAST_SPEAKER_TERMS
 
     def best(self, room: int, least_words: int = 0, among: range | None = None) -> Iterator[Passage]:
         """Best first, until `room` characters are full. Passages off the topic come only to reach `least_words`."""
@@ -65,11 +73,15 @@ class Weighed:
 class Weigher:
     def __init__(self, trained: Selector | None, load_scorer: Callable[[], Scorer]) -> None:
         self.trained, self._load_scorer = trained, load_scorer
+        self._scorer: Scorer | None = None
+        self._loading = threading.Lock()
 
-    @cached_property
+    @property
     def scorer(self) -> Scorer:
         """Loaded at the first query, so that those who ask none download nothing."""
-        return self._load_scorer()
+        with self._loading:
+            self._scorer = self._scorer or self._load_scorer()
+            return self._scorer
 
     def expect_queries(self) -> None:
         if not (self.trained and self.trained.needs_query):
@@ -82,6 +94,8 @@ class Weigher:
         passages = passages if verbatim else list(without_hesitations(passages))
         salience, steering, query = Salience(passages), [], controls.query
         speaker = controls.speaker and find_speaker(document, controls.speaker)
+        if speaker and not any(passage.speaker == speaker for passage in passages):
+            raise NoMatch
         if speaker:
             steering.append(speaker_weights(document, passages, speaker))
         weights = salience.weights()
@@ -90,10 +104,11 @@ class Weigher:
         elif query and not asks_for_a_summary(query):
             # Only what bears on the speaker can answer for them.
             heard = [passage for passage in passages if not speaker or steering[0][passage.number] > LEAST_WEIGHT]
-            if not heard or (relevance := relevance_weights(self.scorer, heard, query)) is None:
+            if relevance := relevance_weights(self.scorer, heard, query):
+                found = dict(zip((passage.number for passage in heard), relevance, strict=True))
+                steering.append([found.get(passage.number, LEAST_WEIGHT) for passage in passages])
+            elif not is_general(query):
                 raise NoMatch
-            found = dict(zip((passage.number for passage in heard), relevance, strict=True))
-            steering.append([found.get(passage.number, LEAST_WEIGHT) for passage in passages])
         if by_trained and self.trained and not self.trained.needs_query:
             weights = _product([weights, _sentence_means(self.trained, passages, controls)])
         if not steering:

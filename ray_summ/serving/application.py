@@ -16,7 +16,14 @@ from ray_summ.serving.online import Online
 from ray_summ.serving.replicas import keep_to_loopback
 from ray_summ.serving.routes import make_app
 from ray_summ.serving.settings import HostedModel, ServiceSettings, key_digest
-from ray_summ.stages.cluster import MODEL_WORKER_ENVIRONMENT, Workers, most_resources, workers_that_fit
+from ray_summ.stages.cluster import (
+    MODEL_WORKER_ENVIRONMENT,
+    Workers,
+    most_resources,
+    require_shared,
+    require_visible,
+    workers_that_fit,
+)
 from ray_summ.stages.homes import lasting, runs_home
 from ray_summ.training.recipe_files import validated
 
@@ -65,24 +72,30 @@ def build(arguments: dict[str, Any]) -> Any:
 def application(settings: ServiceSettings, hosted: list[HostedModel], default_folder: str) -> Any:
     cpus, gpus = (int(most_resources(name)) for name in ("CPU", "GPU"))
     working = sum(model.takes_controls for model in hosted) or 1
-    largest_node = max(int(node["Resources"].get("CPU", 0)) for node in ray.nodes()) or cpus
-    threads = settings.threads or max(1, min(MOST_THREADS, largest_node, cpus // (working * settings.min_replicas)))
-    if threads > cpus:
-        raise UserError(f"A replica needs {threads} CPUs and the cluster has {cpus}: lower --threads.")
+    nodes = [int(node["Resources"].get("CPU", 0)) for node in ray.nodes() if node["Alive"]]
+    if cpus > sum(nodes):  # nodes that are yet to start
+        nodes.append(cpus - sum(nodes))
+    replicas, largest_node = working * settings.min_replicas, max(nodes)
+    fitting = (count for count in range(MOST_THREADS, 0, -1) if sum(node // count for node in nodes) >= replicas)
+    if (threads := settings.threads or next(fitting, 1)) > largest_node:
+        raise UserError(f"A replica needs {threads} CPUs and the largest node has {largest_node}: lower --threads.")
     # Models take turns on cores that are too few to divide, and a batch's worker has a share of a GPU.
-    reserved = min(threads, int(100 * cpus / (working * settings.min_replicas)) / 100)
-    gpu_share = 1 / -(-(sum(model.wants_gpu for model in hosted) * settings.min_replicas + 1) // gpus) if gpus else 0
+    reserved = threads if sum(node // threads for node in nodes) >= replicas else 1 / -(-replicas // cpus)
+    require_visible(*(name for model in hosted for name in (model.model, model.selector)))
+    on_gpus = sum(model.wants_gpu for model in hosted)
+    gpu_share = 1 / -(-(on_gpus * settings.min_replicas + 1) // gpus) if gpus else 0
     handles, pools, queue = [], {}, 0
     for number, model in enumerate(hosted):
         own_gpus = gpu_share * model.wants_gpu
-        room = int(gpus / own_gpus) - 1 if own_gpus else cpus // threads
-        most = max(settings.min_replicas, settings.max_replicas or room // working)
+        room = (round(gpus / own_gpus) - 1) // on_gpus if own_gpus else cpus // threads // working
+        most = max(settings.min_replicas, settings.max_replicas or room)
         held = GPU_REQUESTS if own_gpus else CPU_REQUESTS
-        queue += most * held
+        queue += (most + 1) * held
         deployment = serve.deployment(
             Online,
             name=f"model-{number}-{re.sub(r'[^A-Za-z0-9]+', '-', model.name)}",
             max_ongoing_requests=held,
+            max_queued_requests=held,
             autoscaling_config={
                 "min_replicas": settings.min_replicas,
                 "max_replicas": most,
@@ -101,6 +114,8 @@ def application(settings: ServiceSettings, hosted: list[HostedModel], default_fo
         count = 1 if own_gpus else min(workers_that_fit(BATCH_WORKER_BYTES), largest_node)
         pools[model.name] = model, Workers(count, 1, own_gpus)
     store = BatchStore(lasting(settings.storage) if settings.storage else runs_home() / default_folder)
+    store.home.make_folder()
+    require_shared(store.home)
     batches = serve.deployment(Batches, max_ongoing_requests=64, ray_actor_options=ON_THE_HEAD, **SHARED_OPTIONS)
     sizes = (int(megabytes * 2**20) for megabytes in (settings.max_body_megabytes, settings.max_upload_megabytes))
     limits = Limits(key_digest(), next(sizes), next(sizes), settings.max_queue or queue)

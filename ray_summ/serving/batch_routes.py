@@ -35,14 +35,14 @@ def batch_routes(batches: Any, store: BatchStore, choose: Choose) -> APIRouter:
         options = asked.model_dump(exclude={"model", "documents"}, exclude_none=True) | columns
         controls = asked.controls()
         hosted = choose(asked.model, Controls(query="any") if "query_column" in options else controls)
-        batch_id = await asyncio.to_thread(store.receive, file, suffix)
-        return await batches.add.remote(batch_id, hosted.name, options)
+        if not (batch_id := await batches.reserve.remote(hosted.name, options)):
+            raise HTTPException(429, "The service holds as many batches as it may: delete one, or wait.")
+        await asyncio.to_thread(store.receive, batch_id, file, suffix)
+        return await found(batches.start.remote(batch_id))
 
     @router.post("", status_code=202, openapi_extra={"requestBody": _bodies()})
     async def create(request: Request) -> Batch:
-        """Queue an uploaded file, in any format that `ray-summ batch` reads, or inline documents."""
-        if not await batches.has_room.remote():
-            raise HTTPException(429, "The service holds as many batches as it may: delete one, or wait.")
+        """Queue an uploaded file, uncompressed, in any format that `ray-summ batch` reads, or inline documents."""
         if not request.headers.get("content-type", "").startswith("multipart/"):
             return await add(*await asyncio.to_thread(_inline, await request.body()), ".jsonl")
         async with request.form(max_files=1, max_fields=32) as form:

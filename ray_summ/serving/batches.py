@@ -1,6 +1,7 @@
 """The batch deployment: runs `ray_summ.batch` on one stored batch at a time, with what online requests leave."""
 
 import asyncio
+import secrets
 import time
 from contextlib import suppress
 from typing import Any
@@ -17,6 +18,7 @@ from ray_summ.serving.settings import HostedModel, ServiceSettings
 from ray_summ.stages.cluster import Workers
 
 POLL_SECONDS = 0.5
+RECEIVING_SECONDS = 900
 ATTEMPTS = 3  # if the job's own process dies
 UNFINISHED = ("queued", "running")
 
@@ -35,13 +37,15 @@ class Job:
         from ray_summ.stages.batching.run import Resources
 
         resources = Resources(pool=pool, yields_to_others=True, on_progress=lambda *done: setattr(self, "done", done))
-        model = {"model": hosted.model, "selector": hosted.selector, "preset": hosted.preset}
+        model: Any = {"model": hosted.model, "selector": hosted.selector, "preset": hosted.preset}
         try:
             output, source = str(store.output(batch_id)), str(store.input(batch_id))
             result = batch(source, output, format="jsonl", _resources=resources, **model, **options)
         except UserError as error:
             message = str(error).replace(f"{store.home / batch_id}/", "").replace(hosted.model, hosted.name)
             return {"error": message.partition(". See the column")[0]}
+        except Exception as error:
+            return {"error": f"A fault in ray-summ: {type(error).__name__}."}
         return {"rows": result.rows, "rows_done": result.rows, "errors": result.errors}
 
 
@@ -53,16 +57,23 @@ class Batches:
         self.options: dict[str, dict[str, Any]] = {}
         for batch, options in sorted(store.load(), key=lambda stored: stored[0].created_at):
             self.batches[batch.id], self.options[batch.id] = batch, options
-        self.running = asyncio.Lock()
+        self.running: dict[str, asyncio.Event] = {}
         self.tasks = [asyncio.ensure_future(self._work()), asyncio.ensure_future(self._expire())]
 
-    async def has_room(self) -> bool:
-        return len(self.batches) < self.settings.max_batches
-
-    async def add(self, batch_id: str, model: str, options: dict[str, Any]) -> Batch:
-        batch = Batch(id=batch_id, model=model, state="queued", created_at=time.time())
-        await asyncio.to_thread(self.store.save, batch, options)
+    async def reserve(self, model: str, options: dict[str, Any]) -> str | None:
+        """The id under which to store an input, or None if there is no room. It expires unless it is started."""
+        if len(self.batches) >= self.settings.max_batches:
+            return None
+        now, batch_id = time.time(), secrets.token_hex(16)
+        batch = Batch(id=batch_id, model=model, state="receiving", created_at=now, expires_at=now + RECEIVING_SECONDS)
         self.batches[batch_id], self.options[batch_id] = batch, options
+        await asyncio.to_thread(self.store.save, batch, options)
+        return batch_id
+
+    async def start(self, batch_id: str) -> Batch | None:
+        if batch := self.batches.get(batch_id):
+            batch.state, batch.expires_at = "queued", None
+            await asyncio.to_thread(self.store.save, batch.model_copy(), self.options[batch_id])
         return batch
 
     async def all(self) -> list[Batch]:
@@ -73,17 +84,16 @@ class Batches:
 
     async def cancel(self, batch_id: str) -> Batch | None:
         if (batch := self.batches.get(batch_id)) and batch.state in UNFINISHED:
-            was_running = batch.state == "running"
             await self._end(batch, "cancelled")
-            if was_running:
-                async with self.running:  # until its workers have stopped writing
-                    pass
+        if stopped := self.running.get(batch_id):
+            await stopped.wait()  # until its workers have stopped writing
         return batch
 
     async def delete(self, batch_id: str) -> Batch | None:
-        if (batch := await self.cancel(batch_id)) and self.batches.pop(batch_id, None):
-            del self.options[batch_id]
+        if batch := await self.cancel(batch_id):
             await asyncio.to_thread(self.store.delete, batch_id)
+            self.batches.pop(batch_id, None)
+            self.options.pop(batch_id, None)
         return batch
 
     async def check_health(self) -> None:
@@ -94,12 +104,12 @@ class Batches:
     async def _work(self) -> None:
         while True:
             if batch := next((batch for batch in self.batches.values() if batch.state in UNFINISHED), None):
-                async with self.running:
-                    batch.state = "running"
-                    outcome = await self._run(batch)
-                    if batch.state == "running":
-                        batch = self.batches[batch.id] = batch.model_copy(update=outcome)
-                        await self._end(batch, "failed" if batch.error else "finished")
+                batch.state, self.running[batch.id] = "running", asyncio.Event()
+                outcome = await self._run(batch)
+                if batch.state == "running":
+                    batch = self.batches[batch.id] = batch.model_copy(update=outcome)
+                    await self._end(batch, "failed" if batch.error else "finished")
+                self.running.pop(batch.id).set()
             await asyncio.sleep(POLL_SECONDS / 5)
 
     async def _run(self, batch: Batch) -> dict[str, Any]:

@@ -14,6 +14,8 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 RETRY_SECONDS = 2
 UPLOADS_AT_ONCE = 4
+PUBLIC = ("", "/", "/healthz", "/docs", "/openapi.json")
+KINDS = {"/v1/summarize": "online", "/v1/batches": "upload"}  # each has its own places
 
 
 def problem(status: int, error: str) -> JSONResponse:
@@ -44,11 +46,12 @@ class Guard:
         self.app, self.limits = app, limits
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] != "http" or not scope["path"].startswith("/v1/"):
+        path = scope.get("path", "").removeprefix(scope.get("root_path", "").rstrip("/"))
+        if scope["type"] != "http" or path in PUBLIC or path.startswith("/page/"):
             await self.app(scope, receive, send)
             return
         limits, headers = self.limits, Headers(scope=scope)
-        kind = "other" if scope["method"] != "POST" else "upload" if scope["path"] == "/v1/batches" else "online"
+        kind = KINDS.get(path, "other") if scope["method"] == "POST" else "other"
         is_file = kind == "upload" and headers.get("content-type", "").startswith("multipart/")
         # Inline documents are parsed in memory, and a file is not.
         most = limits.upload_bytes // (1 if is_file else 16) if kind == "upload" else limits.body_bytes

@@ -1,6 +1,7 @@
 """A model's replica: concurrent requests join its decoder's running batch."""
 
 import asyncio
+import logging
 import threading
 import time
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -16,6 +17,7 @@ from ray_summ.serving.settings import HostedModel
 from ray_summ.summarizer import Summarizer, Ticket
 
 SELECTING_THREADS = 4  # so that choosing from a book does not hold up a short request
+FAILED_STEPS = 3
 SECONDS_BUCKETS = [0.05, 0.1, 0.25, 0.5, 1, 2, 5, 10, 30, 60, 180]
 
 
@@ -23,7 +25,7 @@ class Stepper:
     """Drives a summarizer from a thread of its own. Cancelling a future frees its place at the next step."""
 
     def __init__(self, summarizer: Summarizer) -> None:
-        self.summarizer = summarizer
+        self.summarizer, self.failed_steps = summarizer, 0  # in a row
         self._selecting = ThreadPoolExecutor(SELECTING_THREADS)
         self._arrivals: SimpleQueue[tuple[Ticket, Future[Summary]]] = SimpleQueue()
         self.thread = threading.Thread(target=self._step, daemon=True)
@@ -56,6 +58,8 @@ class Stepper:
                 self.summarizer.step()
             except Exception as error:  # its state is unknown, so all that it holds fails, and the replica goes on
                 failure = error
+                logging.getLogger("ray.serve").error(f"A step failed: {type(error).__name__}")
+            self.failed_steps = self.failed_steps + 1 if failure else 0
             for ticket, future in live:
                 if outcome := ticket.summary or failure:
                     _settle(future, outcome)
@@ -94,5 +98,5 @@ class Online:
             self.summaries.inc(1, self.tags | {"finish_reason": reason})
 
     async def check_health(self) -> None:
-        if not self.stepper.thread.is_alive():
-            raise RuntimeError("The decoder's thread has ended.")
+        if not self.stepper.thread.is_alive() or self.stepper.failed_steps >= FAILED_STEPS:
+            raise RuntimeError("The decoder no longer works.")

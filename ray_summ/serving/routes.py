@@ -11,7 +11,7 @@ from fastapi.responses import FileResponse, JSONResponse
 from fastapi.staticfiles import StaticFiles
 from pydantic import ValidationError
 from ray.exceptions import RayError
-from ray.serve.exceptions import RayServeException
+from ray.serve.exceptions import BackPressureError, RayServeException
 from starlette.exceptions import HTTPException
 
 from ray_summ.controls import Controls
@@ -25,6 +25,7 @@ from ray_summ.text.documents import make_document
 
 PAGE = Path(__file__).parent / "page"
 PAGE_POLICY = "default-src 'self'; img-src 'self' data:; frame-ancestors 'none'"
+DEADLINE_SECONDS = 600
 PROBLEMS = {
     400: "The body cannot be parsed.",
     401: "The API key is missing or wrong.",
@@ -74,8 +75,9 @@ def make_app(
         handle = models[choose(asked.model, controls).name][1]
         response = handle.remote(asked.record(), controls)
         try:
-            summary = await response
-        except asyncio.CancelledError:  # the client has hung up
+            async with asyncio.timeout(DEADLINE_SECONDS):
+                summary = await response
+        except (asyncio.CancelledError, TimeoutError):  # the client has hung up, or no replica has come
             response.cancel()
             raise
         if summary.error:
@@ -126,4 +128,6 @@ async def _explain(request: Request, error: Exception) -> Response:
         return problem(422, f"{place}: {first['msg'].removeprefix('Value error, ')}")
     if isinstance(error, UserError) and not isinstance(error, StorageError | RayError):
         return problem(422, str(error))
+    if isinstance(error, BackPressureError):
+        return problem(429, "The model's queue is full: try again shortly.")
     return problem(503, "A replica or the storage failed: try again.")

@@ -13,7 +13,7 @@ from ray_summ.errors import JobError, UserError, first_line
 from ray_summ.serving.application import DRAIN_SECONDS, application
 from ray_summ.serving.guard import is_loopback
 from ray_summ.serving.settings import API_KEY, ServiceSettings, key_digest
-from ray_summ.stages.cluster import connected, require_visible
+from ray_summ.stages.cluster import connected
 from ray_summ.stages.progress import log
 from ray_summ.training.recipe_files import validated
 
@@ -34,7 +34,6 @@ def serve(
         ) from error
     hosted = settings.hosted()
     with connected(address, metrics_port):
-        require_visible(*(name for model in hosted for name in (model.model, model.selector)))
         if ray_serve.status().applications:
             raise UserError("This cluster already runs Serve: deploy with a config file, or use --address local.")
         signal.signal(signal.SIGTERM, signal.default_int_handler)
@@ -45,7 +44,7 @@ def serve(
             log.info(f"Serving at http://{f'[{host}]' if ':' in host else host}:{port}")
             with suppress(KeyboardInterrupt):
                 threading.Event().wait()
-            log.info("Finishing the requests in hand. Interrupt again to drop them.")
+            log.info("Finishing the requests in hand.")
             with suppress(KeyboardInterrupt, TimeoutError, RayError):
                 ingress.drain.remote().result(timeout_s=DRAIN_SECONDS)
         finally:

@@ -10,7 +10,7 @@ from ray_summ.records import FinishReason, Record
 Count = Annotated[int, Field(ge=1, le=1_000_000)]
 Name = Annotated[str, Field(max_length=MAX_QUERY_CHARACTERS)]
 Id = Annotated[int, Field(ge=-(2**63), lt=2**63)] | Name
-BatchState = Literal["queued", "running", "finished", "failed", "cancelled"]
+BatchState = Literal["receiving", "queued", "running", "finished", "failed", "cancelled"]
 
 
 class Sent(BaseModel):
@@ -20,7 +20,7 @@ class Sent(BaseModel):
 class Turn(Sent):
     speaker: str
     text: str
-    time: str | None = None
+    time: Name | None = None
 
 
 class Steering(Sent):

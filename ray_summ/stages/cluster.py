@@ -72,7 +72,7 @@ def connected(address: str | None = None, metrics_port: int | None = None) -> It
         except RayError as error:
             is_memory = "low on memory" in str(error) or "OOM" in str(error)
             cause = "A node ran out of memory" if is_memory else f"Ray failed: {first_line(error).rstrip('.')}"
-            raise JobError(f"{cause}. The same command goes on from where it stopped.") from error
+            raise JobError(f"{cause}. With the same --output, it resumes.") from error
 
 
 def most_resources(name: str) -> float:

@@ -27,7 +27,7 @@ from ray_summ.training.loop import DivergedError, StepReport, Trainer
 from ray_summ.training.shards import Shards
 from ray_summ.training.task import Stage, Task
 
-Listener = Callable[[StepReport], None]
+Listener = Callable[[float, float], None]  # of the share of steps done, in percent, and the validation loss
 
 
 @dataclass(frozen=True)
@@ -49,6 +49,8 @@ def fit_stages(
         if not (trained / MANIFEST).exists():  # copied last
             job = FitJob(stage, shards["train"], shards.get("val"), store.folder)
             if not store.state().finished:
+                for point in store.state().history if is_last and on_validation else ():
+                    on_validation(point["percent"], point["validation_loss"])  # type: ignore[misc]
                 fit(job, workers, run, on_validation if is_last else None)
             store.best(store.state()).copy_folder_to(trained, last=MANIFEST)
         history[stage.name] = store.state().history
@@ -95,7 +97,7 @@ def fit(job: FitJob, workers: Workers, run: Location, on_validation: Listener | 
     if refusals and (failure or isinstance(refusals[-1], DivergedError)):
         raise refusals[-1]
     if failure:
-        raise JobError(f"Training failed: {_cause(failure)}. The same command resumes it.") from failure
+        raise JobError(f"Training failed: {_cause(failure)}. With the same --output, it resumes.") from failure
 
 
 def _cause(failure: Exception) -> str:
@@ -139,5 +141,5 @@ def _watch(
             )
             if progress.update(message.step, message.total_steps, detail, force=validated):
                 losses.clear()
-            if validated and on_validation:
-                on_validation(message)
+            if message.validation_loss is not None and on_validation:
+                on_validation(100 * message.step / message.total_steps, message.validation_loss)

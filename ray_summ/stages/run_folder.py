@@ -9,18 +9,13 @@ from typing import Any
 from ray_summ.errors import UserError
 from ray_summ.stages.homes import lasting, require_empty, runs_home
 from ray_summ.storage import Location
-from ray_summ.training.recipe import Recipe
+from ray_summ.training.recipe import FREE_KEYS, Recipe
 from ray_summ.training.recipe_files import dotted, recipe_text
 from ray_summ.training.splits import Split
 
 MANIFEST = "_run.json"
 METRICS = "metrics.json"
 FORMAT_VERSION = 1
-# These say where and how a run is carried out, and may change when it resumes.
-FREE_KEYS = frozenset(
-    ["data.prepared", "data.licence", "data.split_file"]
-    + [f"train.{key}" for key in ("workers", "device", "micro_batch_tokens", "checkpoint_minutes", "max_failures")]
-)
 
 
 def choose_run_folder(recipe_name: str, output: "str | os.PathLike[str] | None") -> Location:

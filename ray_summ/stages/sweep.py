@@ -23,7 +23,7 @@ from ray_summ.stages.sweep_folder import SweepFolder
 from ray_summ.stages.train import score_baseline
 from ray_summ.storage import Location
 from ray_summ.training.recipe import Recipe
-from ray_summ.training.recipe_files import Overrides, load_recipe, recipe_text
+from ray_summ.training.recipe_files import Overrides, dotted, load_recipe, recipe_text
 from ray_summ.training.shards import ShardManifest
 from ray_summ.training.splits import Split, open_splits
 from ray_summ.training.sweep_plan import DEFAULT_SWEEP, SweepPlan, plan_sweep
@@ -51,30 +51,29 @@ def sweep(
     """The same call with the same `output` runs only the trials that are new, failed or unfinished."""
     plan = plan_sweep(os.fspath(recipe), overrides)
     location = choose_run_folder(os.fspath(recipe), output)
-    splits_of = cache(open_splits)
-    first = plan.trials[0].recipe
-    test = splits_of(first.data)["test"]
-    folder = SweepFolder(location, plan, run_identity(first, splits_of(first.data)))
+    splits_of, first = cache(open_splits), plan.trials[0].recipe
+    identity = run_identity(first, splits_of(first.data))
+    SweepFolder(location, plan, identity)  # refuses another sweep's folder before anything is written in it
+    tasks = [make_task(planned.recipe) for planned in plan.trials]
+    if not all(task.writes for task in tasks):
+        raise UserError("A sweep compares summaries: add generator to stages.run.")
+    test, val = (splits_of(first.data)[n].as_trained(first.data, tasks[0].example_maker(n)) for n in ("test", "val"))
     score_baseline("lead-3", test)  # finds a test split that cannot be scored before the training, not after it
     from ray_summ.stages.trial import HeldOutRows, Trial  # imports torch, which the checks above need not wait for
 
-    trials, preparations = {}, {}
-    for planned in plan.trials:
-        splits = splits_of(planned.recipe.data)
-        name = folder.enter(planned, identity := run_identity(planned.recipe, splits))
-        trials[name] = planned, splits, identity
-    ended = folder.outcomes()
+    rows = HeldOutRows(test, val if plan.choose_by == "rouge" else None)
     again = ("failed",) if plan.settings.early_stopping else ("failed", "stopped")
-    pending = {}
-    for name, (planned, splits, identity) in trials.items():
-        if name not in ended or ended[name].status in again:
-            if not (task := make_task(planned.recipe)).writes:
-                raise UserError("A sweep compares summaries: add generator to stages.run.")
-            preparation = Preparation(splits, task, prepared_home(planned.recipe, location if output else None))
-            preparations[tuple(map(str, preparation.folders.values()))] = preparation
-            rows = HeldOutRows(splits["test"], splits["val"] if plan.choose_by == "rouge" else None)
-            pending[name] = Trial(folder.trial(name), planned.recipe, identity, task, preparation.folders, rows)
     with locked(location):
+        folder, pending, preparations = SweepFolder(location, plan, identity), {}, {}
+        ended = folder.outcomes()
+        for planned, task in zip(plan.trials, tasks, strict=True):
+            splits = splits_of(planned.recipe.data)
+            name = folder.enter(planned, run_identity(planned.recipe, splits))
+            if name not in ended or ended[name].status in again or folder.has_lost_model(name):
+                preparation = Preparation(splits, task, prepared_home(planned.recipe, location if output else None))
+                preparations[tuple(map(str, preparation.folders.values()))] = preparation
+                settings = dotted(planned.recipe.model_dump(mode="json"))
+                pending[name] = Trial(folder.trial(name), planned.recipe, settings, task, preparation.folders, rows)
         if pending:
             with connected(address):
                 _run(plan, folder, pending, list(preparations.values()))
@@ -120,6 +119,8 @@ def _report(folder: SweepFolder, test: Split, recipe: Recipe) -> dict[str, Any]:
     if (winner := winner_of(outcomes)) is None:
         cause = next((outcome.error for outcome in outcomes.values() if outcome.error), "all were stopped")
         raise UserError(f"No trial finished: {cause}")
+    if folder.has_lost_model(winner):
+        raise UserError(f"The best trial left, {winner}, no longer has its weights: include it in the sweep again.")
     finished = [name for name, outcome in outcomes.items() if outcome.status == "finished"]
     summaries = {name: summaries_by_id(read_predictions(str(folder.trial(name)), None)) for name in finished}
     records = list(test.records())

@@ -14,6 +14,7 @@ from ray_summ.training.sweep_plan import SEED, PlannedTrial, SweepPlan
 
 MANIFEST, OUTCOME, PREDICTIONS = "_sweep.json", "trial.json", "predictions.jsonl"
 FORMAT_VERSION = 1
+RESUMABLE_FAILURES = 3
 KEPT = (OUTCOME, PREDICTIONS, "recipe.yaml", "tensorboard")
 
 
@@ -42,7 +43,11 @@ class SweepFolder:
 
     def enter(self, trial: PlannedTrial, identity: dict[str, Any]) -> str:
         """The trial's name. Equal settings give the same one, however they were asked for."""
-        key = hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()[:10]
+        # A key that a later ray-summ adds must not make old trials look new.
+        known = {
+            key: value for key, value in identity.items() if key in self.manifest["settings"] or key in trial.variant
+        }
+        key = hashlib.sha256(json.dumps(known, sort_keys=True).encode()).hexdigest()[:10]
         words = re.sub(r"[^A-Za-z0-9.+-]+", "_", " ".join(str(value)[-24:] for value in trial.variant.values()))[:60]
         return self.manifest["trials"].setdefault(key, f"{words}_seed{identity[SEED]}_{key}".lstrip("._-"))
 
@@ -62,6 +67,12 @@ class SweepFolder:
                 self._outcomes[name] = Outcome(**{key: values[key] for key in values if key != "format_version"})
         return {name: self._outcomes[name] for name in names if name in self._outcomes}
 
+    def has_lost_model(self, name: str) -> bool:
+        """Whether it is the winner, but its weights were deleted when a trial that has since been removed beat it."""
+        if name != winner_of(self.outcomes()) or (self.trial(name) / "model" / MODEL_MANIFEST).exists():
+            return False
+        return self.manifest.get("model_of") != name or not (self.location / "model" / MODEL_MANIFEST).exists()
+
     def reopen(self, name: str) -> None:
         (self.trial(name) / OUTCOME).remove()
         self._outcomes.pop(name, None)
@@ -71,8 +82,12 @@ class SweepFolder:
         outcomes = self.outcomes()
         if (best := winner_of(outcomes)) and ((model := self.trial(best) / "model") / MODEL_MANIFEST).exists():
             model.copy_folder_to(self.location / "model", last=MODEL_MANIFEST)
+            self.manifest["model_of"] = best
+            self.begin()
             (model / MODEL_MANIFEST).remove()  # first, so that half a model is never copied
-        for name in names or outcomes:
+        # A fault may pass, so a few failed trials keep what they need to resume. One that diverged would do so again.
+        failed = [name for name, outcome in outcomes.items() if outcome.error and "not finite" not in outcome.error]
+        for name in set(names or outcomes) - set(failed[:RESUMABLE_FAILURES]):
             for child in self.trial(name).children():
                 if child.name not in KEPT:
                     child.remove()

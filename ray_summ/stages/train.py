@@ -49,10 +49,10 @@ def train(
     splits = open_splits(settings.data)
     run = choose_run_folder(os.fspath(recipe), output)
     check_run_folder(run, settings, splits)
-    test = splits.get("test")
+    task = make_task(settings)
+    test = splits["test"].as_trained(settings.data, task.example_maker("test")) if "test" in splits else None
     # Scoring the baselines first finds a test split that cannot be scored before the training, not after it.
     baselines = {name: score_baseline(name, test).to_dict() for name in BASELINES} if test else {}
-    task = make_task(settings)
     preparation = Preparation(splits, task, prepared_home(settings, run if output else None))
     with locked(run), connected(address):
         check_run_folder(run, settings, splits)  # again: another job may have had it meanwhile
@@ -70,13 +70,7 @@ def train(
         metrics["validation"] = fit_stages(task, preparation.folders, workers, run)
         samples: list[Sample] = []
         if test:
-            job = BatchJob(
-                test.corpus,
-                str(run / "model"),
-                settings.decode.preset,
-                limit=test.limit,
-                follows_queries=task.follows_queries,
-            )
+            job = BatchJob(test, str(run / "model"), settings.decode.preset, follows_queries=task.follows_queries)
             summarize = partial(run_batch, resources=Resources(gpus=None if workers.gpus else 0))
             metrics |= {"test": str(test.corpus)} | task.study(run / "model", preparation.folders)
             if task.writes:
@@ -107,7 +101,7 @@ def _score_predictions(folder: Location, test: Split) -> tuple[Evaluation, list[
     predictions = Corpus.open(str(folder), need_text=False)
     samples = [
         Sample(str(record.id), make_document(record).text, record.references[0], predicted.references[0], record.query)
-        for record, predicted in zip(test.corpus.records(SAMPLES_SHOWN), predictions.records(), strict=False)
+        for record, predicted in zip(test.records(SAMPLES_SHOWN), predictions.records(), strict=False)
         if record.references and predicted.references
     ]
     return score_records(predictions.records(), test.records()), samples

@@ -35,7 +35,7 @@ class HeldOutRows:
 
     @property
     def fingerprint(self) -> str:
-        return " ".join(f"{split.corpus.fingerprint} {split.limit}" for split in (self.test, self.val) if split)
+        return " ".join(split.fingerprint for split in (self.test, self.val) if split)
 
     def records(self, limit: int | None = None) -> Iterator[Record]:
         swapped = (swap.applied(record) for record in self.test.records() if (swap := NameSwap.of(record)))
@@ -46,7 +46,7 @@ class HeldOutRows:
 class Trial:
     folder: Location
     recipe: Recipe
-    identity: dict[str, Any]
+    settings: dict[str, Any]  # by dotted key
     task: Task
     shards: dict[str, Location]
     rows: HeldOutRows
@@ -64,7 +64,7 @@ class Trial:
         write_predictions(folder / PREDICTIONS, test, summaries)
         swaps = zip(map(NameSwap.of, test), summaries, strict=True)
         followed = [swap.is_followed(summary, next(written)) for swap, summary in swaps if swap]
-        outcome = Outcome("finished", self.identity, losses, min(point["validation_loss"] for point in losses))
+        outcome = Outcome("finished", self.settings, losses, min(point["validation_loss"] for point in losses))
         outcome.swaps = {"made": len(followed), "followed": followed.count(True), "ignored": followed.count(False)}
         if self.rows.val:
             scores = score_summaries(list(self.rows.val.records()), written)

@@ -19,7 +19,7 @@ from ray_summ.stages.progress import log
 from ray_summ.stages.sweep_folder import SweepFolder, write_outcome
 from ray_summ.stages.trial import Trial
 from ray_summ.training.checkpoint_store import CheckpointStore
-from ray_summ.training.loop import StepReport
+from ray_summ.training.sweep_plan import PLACEMENT
 
 FIRST_RUNG = 20  # in percent of a trial's steps; the others are at 40 and 80
 # The sweep's folder has its own logs and state. An interrupt must reach us, not end Tune's run as if it were done.
@@ -54,11 +54,18 @@ def run_trials(
 
 
 def _drive(config: dict[str, Any], trials: dict[str, Any], workers: Workers, reports: bool) -> None:
-    def on_validation(report: StepReport) -> None:
-        if reports and report.step < report.total_steps:
-            tune.report({"percent": 100 * report.step / report.total_steps, "loss": report.validation_loss})
+    trial: Trial = ray.get(trials[config["name"]])
 
-    ray.get(trials[config["name"]]).run(workers, on_validation)
+    def on_validation(percent: float, loss: float) -> None:
+        if reports and percent < 100 and not _is_baseline(trial.settings):
+            tune.report({"percent": percent, "loss": loss})
+
+    trial.run(workers, on_validation)
+
+
+def _is_baseline(settings: dict[str, Any]) -> bool:
+    """The others are tested against it, so it always runs to its end."""
+    return settings.get(PLACEMENT) == "none"
 
 
 def _asha(earlier: dict[str, Outcome]) -> Any:
@@ -66,7 +73,7 @@ def _asha(earlier: dict[str, Outcome]) -> Any:
     scheduler = ASHAScheduler("percent", "loss", "min", max_t=100, grace_period=FIRST_RUNG, reduction_factor=2)
     for name, outcome in earlier.items():
         scheduler.on_trial_add(None, trial := SimpleNamespace(trial_id=name))
-        for point in outcome.losses:
+        for point in () if _is_baseline(outcome.settings) else outcome.losses:
             scheduler.on_trial_result(None, trial, {"percent": point["percent"], "loss": point["validation_loss"]})
     return scheduler
 
@@ -88,12 +95,12 @@ class _Recorder(tune.Callback):
         )
 
     def _end(self, name: str, error: str | None, percent: float) -> None:
-        trial = self.trials[name]
+        trial, error = self.trials[name], error and error.partition(". See the column")[0]
         if name not in self.folder.outcomes():
             last_stage = trial.task.stages(trial.shards["train"], trial.folder)[-1].name
             losses = CheckpointStore(trial.folder / "checkpoints" / last_stage).state().history
             losses = [point for point in losses if point["percent"] <= percent]
-            write_outcome(trial.folder, Outcome("failed" if error else "stopped", trial.identity, losses, error=error))
+            write_outcome(trial.folder, Outcome("failed" if error else "stopped", trial.settings, losses, error=error))
         outcome = self.folder.outcomes()[name]
         self.folder.tidy([name])
         self.ended += 1

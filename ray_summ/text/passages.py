@@ -87,14 +87,17 @@ class Excerpt:
 
     def in_source(self, spans: Iterable[Span]) -> list[Span]:
         """The excerpt's spans as the source's, in its order. Those on a speaker's name are left out."""
-        found = []
+        found: dict[tuple[int, int], Span] = {}
         for span in spans:
             at = bisect_right(self.starts, span.start) - 1
             if at >= 0 and (offset := span.start - self.starts[at]) < len((passage := self.passages[at]).text):
                 start = passage.start + offset
-                end = min(start + span.end - span.start, passage.end)
-                found.append(replace(passage.span(span.weight), start=start, end=end))
-        return sorted(found, key=lambda span: span.start)
+                place = start, min(start + span.end - span.start, passage.end)
+                if len(passage.text) != passage.end - passage.start:  # markup lay between its words
+                    place = passage.start, passage.end
+                weight = max(span.weight, found[place].weight if place in found else 0)
+                found[place] = replace(passage.span(weight), start=place[0], end=place[1])
+        return [found[place] for place in sorted(found)]
 
 
 def with_speakers(document: Document, spans: Iterable[Span]) -> tuple[Span, ...]:

@@ -19,6 +19,11 @@ from ray_summ.models.placements import check_placement
 Share = Annotated[float, Field(ge=0, lt=1)]
 CommaSeparated = BeforeValidator(lambda value: value.split(",") if isinstance(value, str) else value or ())
 StageName = Literal["selector", "generator", "combined"]
+# These say where and how a run is carried out, and may change when it resumes.
+FREE_KEYS = frozenset(
+    ["data.prepared", "data.licence", "data.split_file"]
+    + [f"train.{key}" for key in ("workers", "device", "micro_batch_tokens", "checkpoint_minutes", "max_failures")]
+)
 
 
 class Section(BaseModel):
@@ -116,7 +121,7 @@ class TrainSettings(Section):
     precision: Literal["auto", "float32", "bfloat16"] = "auto"
     seed: NonNegativeInt = 0
     validate_every: PositiveInt | None = None
-    checkpoint_minutes: NonNegativeFloat = 10
+    checkpoint_minutes: NonNegativeFloat = 10.0
     workers: PositiveInt | None = None
     device: Literal["auto", "cpu", "gpu"] = "auto"
     max_failures: NonNegativeInt = 2

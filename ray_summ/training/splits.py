@@ -1,13 +1,17 @@
 """The corpora that a recipe names."""
 
 import logging
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import islice
 from pathlib import Path
 
 from ray_summ.corpora import Columns, Corpus
-from ray_summ.errors import UserError
+from ray_summ.errors import RowError, UserError
+from ray_summ.models.examples import ExampleMaker
 from ray_summ.records import Record
+from ray_summ.text.documents import make_document
 from ray_summ.training.recipe import DataSettings
 
 SAMPLES = Path(__file__).parent.parent / "samples"
@@ -20,9 +24,26 @@ log = logging.getLogger(__name__)
 class Split:
     corpus: Corpus
     limit: int | None
+    keeps: Callable[[Record], bool] | None = None
 
-    def records(self) -> Iterator[Record]:
-        return self.corpus.records(self.limit)
+    @property
+    def fingerprint(self) -> str:
+        return f"{self.corpus.fingerprint} {self.limit} {self.keeps is not None}"
+
+    def records(self, limit: int | None = None) -> Iterator[Record]:
+        return islice(filter(self.keeps, self.corpus.records(self.limit)), limit)
+
+    def as_trained(self, data: DataSettings, maker: ExampleMaker) -> "Split":
+        """A model that was trained without long sources is scored without them."""
+        return replace(self, keeps=partial(_fits, maker)) if data.drop_long else self
+
+
+def _fits(maker: ExampleMaker, record: Record) -> bool:
+    try:
+        maker(make_document(record), "any", "any")
+    except RowError as error:
+        return error.reason != "over_token_limit"
+    return True
 
 
 def open_splits(data: DataSettings) -> dict[str, Split]:

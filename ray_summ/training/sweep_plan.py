@@ -3,7 +3,6 @@
 import math
 import zlib
 from dataclasses import dataclass
-from functools import reduce
 from itertools import product
 from typing import Annotated, Any, Literal
 
@@ -12,7 +11,7 @@ from pydantic import BeforeValidator, Field, NonNegativeFloat, NonNegativeInt, P
 
 from ray_summ.errors import UserError
 from ray_summ.models.placements import PLACEMENTS
-from ray_summ.training.recipe import CommaSeparated, Recipe, Section, TransformerRecipe
+from ray_summ.training.recipe import FREE_KEYS, CommaSeparated, Recipe, Section, TransformerRecipe
 from ray_summ.training.recipe_files import Overrides, dotted, make_recipe, overridden, recipe_values, validated
 
 DEFAULT_SWEEP = "quickstart-sweep"
@@ -20,7 +19,7 @@ PLACEMENT, SEED = "model.placement", "train.seed"
 MAX_TRIALS = 10_000
 # Any other key changes what the validation loss is a mean of, or does not reach it.
 KEYS_THAT_LOSS_RANKS = ("train.", "data.limit", PLACEMENT, "model.speaker_scale", "model.max_speakers", "model.dropout")
-KEYS_OF_HELD_OUT_ROWS = ("data.val", "data.test", "data.eval_limit", "data.split_file", "data.id_column")
+KEYS_OF_HELD_OUT_ROWS = ("data.val", "data.test", "data.eval_limit", "data.id_column", "data.reference_column")
 
 
 def _by_key(value: Any) -> Any:
@@ -84,10 +83,11 @@ def plan_sweep(name_or_path: str, overrides: Overrides = ()) -> SweepPlan:
     settings = validated(_SweepOnly, {"sweep": values.pop("sweep", None) or {}}).sweep
     grid = dict(settings.grid)
     seeds = grid.pop(SEED, settings.seeds)
-    if not (grid or settings.range) and isinstance(make_recipe(values), TransformerRecipe):
+    base, names_placement = make_recipe(values), PLACEMENT in dotted(overridden({}, overrides))
+    if not (grid or settings.range or names_placement) and isinstance(base, TransformerRecipe):
         grid = {PLACEMENT: PLACEMENTS}
     _check_keys(grid, settings, seeds)
-    draws = [_draws(key, bounds, settings.samples) for key, bounds in settings.range.items()]
+    draws = [_draws(key, bounds, settings.samples, base) for key, bounds in settings.range.items()]
     keys, trials = [*grid, *settings.range], {}
     for drawn, chosen, seed in product(
         list(zip(*draws, strict=True)) or [()], product(*grid.values()), seeds or [None]
@@ -96,8 +96,8 @@ def plan_sweep(name_or_path: str, overrides: Overrides = ()) -> SweepPlan:
         recipe = make_recipe(overridden(values, changes))
         if not (recipe.data.val and recipe.data.test):
             raise UserError("A sweep chooses on data.val and reports on data.test: give both.")
-        settled = recipe.model_dump(mode="json")
-        trials[recipe] = PlannedTrial({key: reduce(dict.get, key.split("."), settled) for key in keys}, recipe)  # type: ignore[arg-type]
+        settled = dotted(recipe.model_dump(mode="json"))
+        trials[recipe] = PlannedTrial({key: settled.get(key) for key in keys}, recipe)
     plan = SweepPlan(settings, list(trials.values()))
     if settings.early_stopping and not plan.loss_ranks_trials:
         raise UserError("Early stopping compares validation losses, which cannot rank these trials: turn it off.")
@@ -110,6 +110,8 @@ def _check_keys(grid: dict[str, Any], settings: SweepSettings, seeds: tuple[Any,
     for key in (*grid, *settings.range):
         if key in KEYS_OF_HELD_OUT_ROWS:
             raise UserError(f"Trials are compared on the same rows, so {key} cannot vary: run a sweep for each.")
+        if key in FREE_KEYS:
+            raise UserError(f"{key} says how a trial is run, not what it is: give it one value.")
         if key in settings.range and (key in grid or key == SEED):
             raise UserError(f"{key} has a range as well as a list: keep one. Seeds go in sweep.seeds.")
     count = math.prod(map(len, grid.values())) * (settings.samples if settings.range else 1) * max(len(seeds), 1)
@@ -117,7 +119,7 @@ def _check_keys(grid: dict[str, Any], settings: SweepSettings, seeds: tuple[Any,
         raise UserError(f"The sweep has {count:,} trials: ask for {MAX_TRIALS:,} at most.")
 
 
-def _draws(key: str, bounds: tuple[Any, ...], count: int) -> list[float]:
+def _draws(key: str, bounds: tuple[Any, ...], count: int, base: Recipe) -> list[float]:
     """More samples begin with the same ones, so that a larger sweep reuses a smaller one's trials."""
     is_logarithmic = bounds[2:] == ("log",)
     try:
@@ -127,7 +129,8 @@ def _draws(key: str, bounds: tuple[Any, ...], count: int) -> list[float]:
     except (TypeError, ValueError):
         raise UserError(f"sweep.range.{key} is not a range: write LOW,HIGH, or LOW,HIGH,log above 0.") from None
     shares = np.random.default_rng(zlib.crc32(key.encode())).random(count)
-    is_whole = all(str(bound).isdigit() for bound in bounds[:2]) and high > 1
+    usual = dotted(base.model_dump()).get(key)
+    is_whole = isinstance(usual, int) or (usual is None and all(str(bound).isdigit() for bound in bounds[:2]))
     high += is_whole
     points = low * (high / low) ** shares if is_logarithmic else low + (high - low) * shares
     return [int(point) if is_whole else float(f"{point:.3g}") for point in points]

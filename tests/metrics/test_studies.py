@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from ray_summ.metrics.bootstrap import difference_over_seeds
+from ray_summ.metrics.bootstrap import difference_over_seeds, seed_variance
 from ray_summ.metrics.name_swap import NameSwap
 from ray_summ.metrics.significance import agreement, holm, share_interval, sign_test
 from ray_summ.records import Record
@@ -24,13 +24,23 @@ def test_the_luck_of_training_is_not_taken_for_a_difference():
     def system(shift=0.0):
         return shift + random.normal(0, 1, (3, 1)) + random.normal(0, 1, (3, 200))
 
-    assert sum(difference_over_seeds(system(), system(), 400).p_value < 0.05 for _ in range(200)) < 18
-    assert difference_over_seeds(system(8), system(), 400).p_value < 0.05
+    def p_value(first, second):
+        return difference_over_seeds(first, second, seed_variance([first.mean(1), second.mean(1)]), 400).p_value
+
+    assert sum(p_value(system(), system()) < 0.05 for _ in range(200)) < 18
+    assert p_value(system(8), system()) < 0.05
+    assert p_value(np.full((1, 3), 9), np.zeros((1, 3))) == 0.25  # three rows prove little, however they agree
 
 
 def test_names_are_exchanged_as_whole_words_everywhere():
     swapped = NameSwap.of(CHAT).applied(CHAT)
     assert swapped.text == "Bo: Ann Lee, is Bob there?\nAnn Lee: No, Bo. Anna is.\nCy: Hi Ann Lee's friend"
+    radio = Record(0, turns=(("NEAL CONAN, HOST", "Hi, Jo."), ("JO SMITH", "Thanks, Neal.")))
+    assert NameSwap.of(radio).applied(radio).turns == (
+        ("JO SMITH", "Hi, Neal Conan."),
+        ("NEAL CONAN, HOST", "Thanks, Jo Smith."),
+    )
+    assert NameSwap.of(Record(0, "A: A cat!\nB: Where?")) is None  # the article would be exchanged too
     assert NameSwap.of(Record(0, "It rained.")) is None
 
 

@@ -1,8 +1,13 @@
+from types import SimpleNamespace
+
 import pytest
 import torch
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
-from ray_summ import Summarizer, UserError
+from ray_summ import Controls, Summarizer, UserError
+from ray_summ.selection.relevance import relevance_weights
+from ray_summ.text.documents import make_document
+from ray_summ.text.passages import iter_passages
 from tests.selection.test_steering import NOTICES
 from tests.tiny_models import save_tiny_selector
 from tests.tiny_pointers import tiny_generator, tiny_selector
@@ -43,6 +48,15 @@ def test_any_selector_steers_any_generator_through_a_long_text(tmp_path, tiny_ba
     assert 0 < summary.words <= 9
     assert all(0 <= span.start < span.end <= len(text) and 0 < span.weight <= 1 for span in summary.evidence)
     assert summary.read_fraction < 1 or generator == "extract"
+    if selector != "recurrent":
+        weighed = [summarizer._weigher.weigh(make_document(text), Controls(q), True, True) for q in ("Who?", "A town")]
+        assert weighed[0].weights != weighed[1].weights
+
+
+def test_a_weak_score_matches_only_beside_a_shared_word():
+    scorer = SimpleNamespace(scores=lambda query, texts: [-9.0] * len(texts))
+    passages = list(iter_passages(make_document("The bridge opens soon.")))
+    assert [relevance_weights(scorer, passages, query) for query in ("Which bridge?", "Penguins?")] == [[1], None]
 
 
 def test_a_selector_that_cannot_be_had_fails_the_call_and_not_the_rows(tiny_bart, monkeypatch):

@@ -32,7 +32,7 @@ class SharedWords:
 
 def load(model, **options):
     summarizer = Summarizer.load(model, **options)
-    summarizer._weigher.scorer = SharedWords()
+    summarizer._weigher._scorer = SharedWords()
     return summarizer
 
 
@@ -64,7 +64,7 @@ def test_a_query_that_the_text_does_not_touch_has_no_answer(writer):
     assert (summary.text, summary.finish_reason, summary.error) == ("", "no_match", None)
 
 
-@pytest.mark.parametrize("query", ["  ", "What is this about?", "Summarize the main points"])
+@pytest.mark.parametrize("query", ["  ", "What is this about?", "Summarize the main points", "What is the plan?"])
 def test_a_query_that_asks_for_nothing_in_particular_gets_a_summary(query):
     assert load("extract").summarize(NOTICES[0], query=query) == load("extract").summarize(NOTICES[0])
 
@@ -75,6 +75,25 @@ def test_a_speaker_is_read_with_what_they_answered_and_opens_the_summary(writer)
     assert writer.summarize(CHAT, speaker="ann").text.startswith("Ann Lee")
     [span] = load("extract").summarize(CHAT, speaker="Dee", sentences=1).evidence
     assert (span.speaker, span.time, CHAT[span.start : span.end]) == ("Dee", "09:05", "Yes, I will do it tomorrow.")
+
+
+def test_a_question_in_plain_words_still_steers():
+    text = "Ann: The caterer has quoted us forty pounds a head.\nBo: The meeting is at three."
+    assert (
+        load("extract").summarize(text, query="When is the meeting?", words=30).text == "Bo: The meeting is at three."
+    )
+
+
+def test_a_contradiction_is_no_repeat():
+    said = "I will come to the party tonight."
+    text = f"Ann: {said}\nBo: {said}\nBo: I will not come to the party tonight."
+    assert load("extract").summarize(text + "\nBo: I will come to the party tonight.", sentences=9).text == text
+
+
+def test_a_speaker_who_says_nothing_is_given_no_one_elses_words(writer):
+    chat = "Ann: I crashed the company car.\nBo: Oh no.\nCy: :("
+    assert writer.summarize(chat, speaker="Cy").finish_reason == "no_match"
+    assert not writer.summarize(chat, speaker="Bo").text.startswith("Bo")
 
 
 def test_an_unknown_speaker_gets_the_list(writer):

@@ -10,7 +10,6 @@ from tests.processes import free_port, ray_summ, wait_for
 from tests.tiny_models import save_tiny_model
 
 QUEUE = 12
-RAY_TOKEN = "f" * 64
 
 
 def is_ready(client):
@@ -23,7 +22,6 @@ def started(folder, *arguments, **environment):
     port, metrics_port = free_port(), free_port()
     options = ["--port", port, "--metrics-port", metrics_port, "--storage", folder / "batches", *arguments]
     client = httpx.Client(base_url=f"http://127.0.0.1:{port}", timeout=200, trust_env=False)
-    environment["RAY_AUTH_TOKEN"] = RAY_TOKEN
     client.headers["Connection"] = "close"
     with (folder / "log").open("w") as log, client:
         streams = {"stdout": log, "stderr": subprocess.STDOUT}

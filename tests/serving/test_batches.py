@@ -35,6 +35,13 @@ def test_inline_documents_keep_their_ids_and_controls_and_can_be_deleted(service
     assert not (service.folder / "batches" / batch["id"]).exists()
 
 
+def test_uploaded_messages_are_grouped_while_the_replicas_hold_every_cpu(service):
+    upload = {"file": ("rows.csv", b"chat,at,by,text\n7,2,Bo,Yes.\n7,1,Ann,Lunch?\n")}
+    fields = {"model": "lead-3", "group_by": "chat", "order_by": "at", "speaker_column": "by"}
+    batch = ended(service.client, service.client.post("/v1/batches", files=upload, data=fields).json())
+    assert [row["summary"] for row in results(service.client, batch)] == ["Ann: Lunch?\nBo: Yes."]
+
+
 def test_an_unusable_upload_fails_without_naming_the_servers_folders(service):
     upload = {"file": ("../../rows.csv", b"story\nIt rained.\n")}
     failed = ended(service.client, service.client.post("/v1/batches", files=upload, data={"model": "lead-3"}).json())
@@ -43,12 +50,12 @@ def test_an_unusable_upload_fails_without_naming_the_servers_folders(service):
 
 
 def test_a_running_batch_can_be_cancelled_and_keeps_what_it_wrote(service):
-    upload = {"file": ("rows.csv", b"text\n" + b"It rained. It poured.\n" * 150_000)}
+    upload = {"file": ("rows.csv", b"text\n" + b"It rained. It poured.\n" * 60_000)}
     batch = service.client.post("/v1/batches", files=upload, data={"model": "extract"}).json()
     wait_for(lambda: service.client.get(f"/v1/batches/{batch['id']}").json()["rows_done"])
     assert service.client.post("/v1/summarize", json={"text": "It rained all day."}).is_success
     assert service.client.post(f"/v1/batches/{batch['id']}/cancel").json()["state"] == "cancelled"
-    assert 0 < len(results(service.client, batch)) < 150_000
+    assert 0 < len(results(service.client, batch)) < 60_000
 
 
 def test_listening_beyond_loopback_needs_a_key():
@@ -62,7 +69,7 @@ def test_an_interrupt_finishes_requests_leaves_no_process_and_the_batch_goes_on(
         client = service.client
         assert client.get("/v1/models", headers={"Authorization": "Bearer wrong"}).status_code == 401
         client.headers["Authorization"] = f"Bearer {KEY}"
-        upload = {"file": ("rows.csv", b"text\n" + b"It rained.\n" * 120_000)}
+        upload = {"file": ("rows.csv", b"text\n" + b"It rained.\n" * 60_000)}
         batch = client.post("/v1/batches", files=upload).json()
         wait_for(lambda: client.get(f"/v1/batches/{batch['id']}").json()["rows_done"])
         processes = psutil.Process(service.process.pid).children(recursive=True)
@@ -78,5 +85,5 @@ def test_an_interrupt_finishes_requests_leaves_no_process_and_the_batch_goes_on(
     assert not (tmp_path / "batches" / batch["id"] / "output" / "_SUCCESS").exists()
     with started(tmp_path, *arguments) as service:
         assert ended(service.client, batch)["state"] == "finished"
-        assert [row["id"] for row in results(service.client, batch)] == list(range(120_000))
+        assert [row["id"] for row in results(service.client, batch)] == list(range(60_000))
         wait_for(lambda: not any((tmp_path / "batches").iterdir()))  # it expires

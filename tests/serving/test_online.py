@@ -1,4 +1,5 @@
 import json
+import os
 import socket
 import subprocess
 import sys
@@ -9,12 +10,15 @@ from pathlib import Path
 import httpx
 import psutil
 import pytest
+from starlette.responses import PlainTextResponse
+from starlette.testclient import TestClient
 
 from ray_summ import Controls, Summarizer
 from ray_summ.records import Record
+from ray_summ.serving.guard import Guard, Limits
 from ray_summ.serving.online import Stepper
 from tests.processes import wait_for
-from tests.serving.conftest import QUEUE, RAY_TOKEN, is_ready
+from tests.serving.conftest import QUEUE, is_ready
 
 
 def post(service, **body):
@@ -39,8 +43,16 @@ def test_a_short_request_passes_a_long_one_and_a_cancelled_one_frees_its_place(t
     long = stepper.submit(Record(0, " ".join(dialogues)), Controls(max_words=150))
     wait_for(lambda: stepper.summarizer._writer.engine.running)
     assert stepper.submit(Record(0, dialogues[0]), Controls(max_words=1)).result().words == 1
+    search = next(iter(stepper.summarizer._writer.engine.running.values())).search
     assert long.cancel()
     wait_for(lambda: not stepper.summarizer._writer.engine)
+    assert search.result is None
+
+
+def test_the_guard_holds_under_a_route_prefix():
+    app = Guard(PlainTextResponse("passed"), Limits(b"digest", 100, 100, 1))
+    client = TestClient(app, root_path="/summ")
+    assert [client.get(f"/summ{path}").status_code for path in ("/v1/models", "/healthz")] == [401, 200]
 
 
 @pytest.mark.parametrize(
@@ -52,6 +64,7 @@ def test_a_short_request_passes_a_long_one_and_a_cancelled_one_frees_its_place(t
         ({"text": "Hi.", "words": 3, "sentences": 1}, 422, "give one"),
         ({"text": "Hi.", "word": 3}, 422, "word: Extra"),
         ({"text": "Hi \ud83d"}, 422, "surrogate"),
+        ({"turns": [{"speaker": "A", "text": "Hi.", "time": "\ud83d"}]}, 422, "time"),
         ({"text": "Hi.", "model": "facebook/bart-base"}, 404, "choose tiny, extract, lead-3"),
         ({"text": "Hi.", "model": "lead-3", "query": "Who?"}, 422, "takes no query"),
         ({"text": "word " * 500_000}, 413, "exceeds"),
@@ -99,7 +112,7 @@ def test_clients_that_hang_up_are_dropped_and_counted(service, dialogues):
     for client in clients:
         client.close()
     metrics = f"http://127.0.0.1:{service.metrics_port}/metrics"
-    token = {"Authorization": f"Bearer {RAY_TOKEN}"}
+    token = {"Authorization": f"Bearer {os.environ['RAY_AUTH_TOKEN']}"}
     wait_for(lambda: 'finish_reason="abandoned"' in httpx.get(metrics, headers=token, trust_env=False).text, 60)
 
 

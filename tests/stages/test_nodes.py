@@ -22,7 +22,7 @@ NODE = {"num_cpus": 1, "object_store_memory": OBJECT_STORE_BYTES}
 @pytest.fixture(scope="module")
 def cluster():
     with pytest.MonkeyPatch.context() as patch:
-        for name, value in (PRIVATE_RAY | {"RAY_AUTH_MODE": "disabled"}).items():
+        for name, value in PRIVATE_RAY.items():
             patch.setenv(name, value)
         patch.setattr("ray._private.node.Node.start_api_server", lambda *_, **__: None)
         quick = {"health_check_period_ms": 500, "health_check_failure_threshold": 3, "health_check_initial_delay_ms": 0}

@@ -18,12 +18,12 @@ def test_a_sweep_outlives_a_kill_and_a_failed_trial_and_repeats_nothing(tmp_path
     rows = sample_rows(split="test")[:6]
     rows[0]["dialogue"] += " <script>alert(1)</script>"
     (test := tmp_path / "test.json").write_text(json.dumps(rows))
-    output, settings = tmp_path / "sweep", [*SMALL, f"data.test={test}"]
+    output, settings = tmp_path / "sweep", [*SMALL, f"data.test={test}", "train.epochs=30", "train.validate_every=10"]
     first = [*settings, "sweep.grid.model.placement=none,0-7+32-39,fourth-quarter"]
     with ray_summ("sweep", *first, "--output", output):
         finished = wait_for(lambda: next(output.glob("trials/*/trial.json"), None))
-        with pytest.raises(UserError, match="Another job is using"):
-            sweep(overrides=first, output=output)
+        progress = wait_for(lambda: next(output.glob("trials/fourth*/checkpoints/*/state.json"), None))
+    assert not json.loads(progress.read_text())["finished"]
     stamp = finished.stat().st_mtime_ns
     with connected("local"):
         # On a PEGASUS, auto is fourth-quarter, so a trial that was left alone stands beside the one that was killed.
@@ -47,6 +47,7 @@ def test_a_sweep_outlives_a_kill_and_a_failed_trial_and_repeats_nothing(tmp_path
     assert not list(output.glob("trials/**/*.safetensors"))
 
     page = (output / "report.html").read_text()
+    assert "No variant differs significantly" in page
     assert "&lt;script&gt;alert" in page
     assert (page.count("data:image/png"), page.count("<script"), page.count("http")) == (3, 0, 0)
     with (output / "results.csv").open(encoding="utf-8-sig") as file:
@@ -57,9 +58,12 @@ def test_a_sweep_outlives_a_kill_and_a_failed_trial_and_repeats_nothing(tmp_path
 
 def test_early_stopping_ends_a_poor_trial(tmp_path):
     settings = ["sweep.grid.train.learning_rate=3e-3,1e-9", "sweep.early_stopping=true", "sweep.trials_at_once=1"]
+    settings += ["sweep.choose_by=rouge"]
     done = sweep(overrides=[*SMALL, *settings, "train.epochs=40", "train.validate_every=8"], output=tmp_path / "sweep")
     assert [variant["trials"][0]["status"] for variant in done.results["variants"]] == ["finished", "stopped"]
     assert not list(tmp_path.glob("sweep/trials/*/checkpoints"))
+    assert done.results["chosen_by"] == "validation ROUGE"
+    assert done.results["variants"][0]["trials"][0]["validation_rouge"] >= 0
 
 
 def test_a_resumed_scheduler_remembers_the_bar():

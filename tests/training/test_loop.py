@@ -142,3 +142,11 @@ def test_quick_attention_is_torchs(masking):
         quick = F.scaled_dot_product_attention(*inputs, dropout_p=1e-9, **masking)
     masking = {key: value.expand(5, 5) if key == "attn_mask" else value for key, value in masking.items()}
     torch.testing.assert_close(quick, F.scaled_dot_product_attention(*inputs, **masking))
+
+
+def test_training_leaves_pegasus_its_sinusoids(make_recipe, folder, tmp_path):
+    store, recipe = CheckpointStore(Location.of(tmp_path / "run")), make_recipe({})
+    fit(recipe, folder, store)
+    trained = build_model(make_recipe({"model.base": str(store.best(store.state()))}))
+    assert torch.equal(trained.position_table, build_model(recipe).position_table)
+    assert not torch.equal(trained.speakers.table, build_model(recipe).speakers.table)

@@ -1,7 +1,10 @@
 import pytest
 
 from ray_summ import UserError
+from ray_summ.text.documents import make_document
 from ray_summ.training.recipe_files import load_recipe, recipe_names, recipe_text
+from ray_summ.training.splits import open_splits
+from ray_summ.training.tasks import make_task
 
 
 @pytest.mark.parametrize("name", recipe_names())
@@ -43,3 +46,11 @@ def test_a_bad_file_is_one_line(tmp_path, text, message):
     with pytest.raises(UserError, match=message) as raised:
         load_recipe(str(tmp_path / "bad.yaml"))
     assert "\n" not in str(raised.value)
+
+
+def test_long_sources_that_training_drops_are_not_scored(tiny_bart):
+    recipe = load_recipe("quickstart", {"model.base": tiny_bart, "data.drop_long": True, "data.max_source_tokens": 140})
+    test, maker = open_splits(recipe.data)["test"], make_task(recipe).example_maker("test")
+    kept = list(test.as_trained(recipe.data, maker).records())
+    assert 0 < len(kept) < 24
+    assert kept == [r for r in test.records() if maker.subwords.read(make_document(r)).read_fraction == 1]

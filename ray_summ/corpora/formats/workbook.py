@@ -20,9 +20,9 @@ def open_workbook(file: DataFile, wanted: Wanted) -> Iterator[Table]:
     with file.open_bytes() as stream:
         data = io.BytesIO(stream.read())
     try:
-        book = CalamineWorkbook.from_filelike(data, load_merged_cells=False)
+        book = CalamineWorkbook.from_filelike(data)
         visible = [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
-        sheets = {name: book.get_sheet_by_name(name) for name in visible}
+        sheets = {name: book.get_sheet_by_name(name, load_merged_cells=False) for name in visible}
     except CalamineError as error:
         raise UserError(f"Cannot read {file}: {first_line(error)}. Save it again, with no password.") from error
     tables = {name: _below_header(sheet.iter_rows(), wanted) for name, sheet in sheets.items() if sheet.height}

@@ -3,7 +3,7 @@ import { drawSource } from "./source.js";
 
 const ui = Object.fromEntries([...document.querySelectorAll("[id]")].map((element) => [element.id, element]));
 const ENDINGS = {
-  no_match: "The text does not touch this question.",
+  no_match: "Nothing in the text matches.",
   cut: "No whole sentence fits this length.",
 };
 const TYPING_PAUSE = 400;
@@ -20,6 +20,7 @@ async function call(path, body, signal) {
   });
   if (response.status === 401) {
     ui["key-field"].hidden = false;
+    ui.key.focus();
     throw new Error("This service needs its API key.");
   }
   const answer = await response.json().catch(() => ({ error: `The service answered ${response.status}.` }));
@@ -30,6 +31,16 @@ async function call(path, body, signal) {
 function showError(error) {
   ui.error.textContent = error?.message ?? "";
   ui.error.hidden = !error;
+}
+
+function showStale(isStale) {
+  ui.result.classList.toggle("stale", isStale);
+}
+
+function textChanged() {
+  inFlight?.abort();
+  if (inFlight) ui.status.textContent = "The text has changed. Summarize it again.";
+  showStale(Boolean(inFlight));
 }
 
 function showControls() {
@@ -62,7 +73,7 @@ async function summarize(speaker = ui.speaker.value) {
   const given = (control, value) => (control.disabled ? undefined : value || undefined);
   showError();
   ui.status.textContent = "Summarizing…";
-  ui.result.ariaBusy = "true";
+  showStale(true);
   try {
     if (!models.length) await loadModels();
     const turns = await call("v1/turns", { text }, signal);
@@ -84,7 +95,14 @@ async function summarize(speaker = ui.speaker.value) {
     ui.evidence.hidden = true;
     showError(error);
   }
-  ui.result.ariaBusy = "false";
+  showStale(false);
+}
+
+async function summarizeInView(speaker) {
+  const done = summarize(speaker);
+  ui.status.scrollIntoView({ block: "nearest" });
+  await done;
+  (ui.error.hidden ? ui.status : ui.error).scrollIntoView({ block: "nearest" });
 }
 
 async function findSpeakers() {
@@ -103,6 +121,7 @@ async function open(file) {
     return showError(new Error(`${file.name} is not Unicode text. Save it as plain text in UTF-8, or paste it.`));
   }
   showError();
+  textChanged();
   await findSpeakers();
 }
 
@@ -110,19 +129,24 @@ for (const [name, example] of Object.entries(EXAMPLES)) {
   const button = Object.assign(document.createElement("button"), { type: "button", textContent: name });
   button.onclick = () => {
     [ui.text.value, ui.query.value, ui.words.value] = [example.text, example.query ?? "", example.words ?? 0];
-    summarize(example.speaker ?? "");
+    summarizeInView(example.speaker ?? "");
   };
   ui.examples.append(button);
 }
 ui.form.onsubmit = (event) => {
   event.preventDefault();
-  summarize().then(() => ui.result.scrollIntoView({ block: "nearest" }));
+  summarizeInView();
 };
 for (const control of [ui.words, ui.speaker, ui.model]) {
   control.oninput = showControls;
-  control.onchange = () => ui.text.value.trim() && summarize();
+  control.onchange = () => {
+    clearTimeout(typing);
+    if (ui.text.value.trim()) typing = setTimeout(summarize, TYPING_PAUSE);
+  };
 }
+ui.key.onchange = () => loadModels().then(() => showError(), showError);
 ui.text.oninput = () => {
+  textChanged();
   clearTimeout(typing);
   typing = setTimeout(findSpeakers, TYPING_PAUSE);
 };

@@ -27,7 +27,7 @@ FIRST_FOUND = ("query", "words", "max_words", "sentences", "error")
 SORTED_BY = ["group", "order", "row"]
 
 
-def conversations(messages: Iterable[Record], ordered: bool, scratch: Location) -> Iterator[Record]:
+def conversations(messages: Iterable[Record], ordered: bool, scratch: Location, on_ray: bool) -> Iterator[Record]:
     """Each message's `kept` starts with its group and its order, and its `speaker` is who wrote it.
 
     A conversation takes each control from the first message that has it, and its kept cells from the first of all.
@@ -37,10 +37,14 @@ def conversations(messages: Iterable[Record], ordered: bool, scratch: Location) 
     ]
     if not units:
         return
-    pieces = ray.data.from_items([vars(unit) for unit in units], override_num_blocks=len(units))
-    keyed = pieces.map_batches(partial(_sortable, scratch), batch_size=None, batch_format="pyarrow")
-    keyed.context.execution_options.preserve_order = True
-    tables = keyed.sort(SORTED_BY).iter_batches(batch_size=4096, batch_format="pyarrow")
+    if on_ray:
+        pieces = ray.data.from_items([vars(unit) for unit in units], override_num_blocks=len(units))
+        keyed = pieces.map_batches(partial(_sortable, scratch), batch_size=None, batch_format="pyarrow")
+        keyed.context.execution_options.preserve_order = True
+        tables = keyed.sort(SORTED_BY).iter_batches(batch_size=4096, batch_format="pyarrow")
+    else:  # the service's uploads are small, and its replicas may hold every CPU
+        whole = pa.concat_tables(_sortable(scratch, pa.Table.from_pylist([vars(unit)])) for unit in units)
+        tables = whole.sort_by([(name, "ascending") for name in SORTED_BY]).to_batches(4096)
     rows = (
         row for table in tables for row in zip(*table.select(["group", "message"]).to_pydict().values(), strict=True)
     )

@@ -36,8 +36,8 @@ class UnitSize:
 class Input:
     """Making one compares the files with those that the folder has taken in."""
 
-    def __init__(self, job: BatchJob, folder: BatchFolder) -> None:
-        self.job, self.folder = job, folder
+    def __init__(self, job: BatchJob, folder: BatchFolder, sorts_on_ray: bool) -> None:
+        self.job, self.folder, self.sorts_on_ray = job, folder, sorts_on_ray
         self.corpus = job.corpus if isinstance(job.corpus, Corpus) else None
         self.names = dict.fromkeys(self.corpus.parts if self.corpus else ["rows"])
         known = {name: stamp for intake in folder.intakes for name, stamp in intake.files.items()}
@@ -98,7 +98,7 @@ class Input:
         else:
             records = (record for _ in names for record in self.job.corpus.records())
         if self.job.grouped:
-            records = conversations(records, self.job.ordered, self.folder.spool / "messages")
+            records = conversations(records, self.job.ordered, self.folder.spool / "messages", self.sorts_on_ray)
             records = self._unseen(records) if is_new and start else records
         records = islice(records, self.job.limit and self.job.limit - start)
         return list(reading(write_spool(records, self.folder.spool, PIECE_ROWS, start)))

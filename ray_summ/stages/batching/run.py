@@ -47,7 +47,7 @@ def run_batch(
     BatchFolder(output, identity, source_name(job))  # refuses another job's folder before anything is written in it
     with locked(output):
         folder = BatchFolder(output, identity, source_name(job))
-        source, first_new = Input(job, folder), folder.rows
+        source, first_new = Input(job, folder, not resources.yields_to_others), folder.rows
         done = _count_written(folder)
         if source.new or _units_left(folder, retry_errors)[0]:
             with connected(resources.address):
