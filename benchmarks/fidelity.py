@@ -7,12 +7,9 @@ import argparse
 
 from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 
-from ray_summ import Controls
+from ray_summ import Controls, Summarizer
 from ray_summ.corpora import Corpus
-from ray_summ.decoding.loading import load_writer
-from ray_summ.decoding.presets import PRESETS
 from ray_summ.models import DEFAULT_MODEL
-from ray_summ.models.folders import find_model
 from ray_summ.records import Document
 
 
@@ -23,9 +20,9 @@ def main() -> None:
     parser.add_argument("--documents", type=int, default=20)
     options = parser.parse_args()
     texts = [record.text for record in Corpus.open(options.corpus).records(options.documents)]
-    with find_model(options.model) as found:
-        writer = load_writer(found, PRESETS["exact"], "cpu")
-    results = writer.engine.run([writer.request(Document(text), Controls())[0] for text in texts])
+    summarizer = Summarizer.load(options.model, preset="exact", device="cpu")
+    drafts = (summarizer._writer.draft(Document(text), Controls(), summarizer._weigher) for text in texts)
+    results = summarizer._writer.engine.run(draft.parts[0].request for draft in drafts)
     tokenizer = AutoTokenizer.from_pretrained(options.model)
     network = AutoModelForSeq2SeqLM.from_pretrained(options.model)
     window, same = network.config.max_position_embeddings, 0

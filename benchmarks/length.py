@@ -11,15 +11,12 @@ from itertools import islice
 from pathlib import Path
 from statistics import fmean
 
-from ray_summ import Controls, Summarizer
+from ray_summ import Summarizer
 from ray_summ.corpora import Corpus
 from ray_summ.decoding.engine import Request
-from ray_summ.decoding.loading import load_writer
-from ray_summ.decoding.presets import PRESETS
 from ray_summ.decoding.writer import Writer
 from ray_summ.evaluation import score_records
 from ray_summ.models import DEFAULT_MODEL
-from ray_summ.models.folders import find_model
 from ray_summ.records import Document, Record
 from ray_summ.reports.score_table import aligned
 from ray_summ.text.sentences import ends_sentence
@@ -32,7 +29,7 @@ def with_max_length(writer: Writer, texts: list[str], tokens: int) -> list[str]:
     """The search of `generate` with `max_length` set, on our kernels, so that only the length control differs."""
     least = min(writer.settings.min_tokens, tokens)
     settings = replace(writer.settings, min_tokens=least, max_tokens=tokens, forces_end_token=True)
-    sources = (writer.request(Document(text), Controls())[0].source for text in texts)
+    sources = (writer.generator.read(Document(text)) for text in texts)
     results = writer.engine.run(Request(source, settings, None) for source in sources)
     return [result.hypothesis.text.strip() for result in results]
 
@@ -50,9 +47,8 @@ def main() -> None:
     records = Corpus.open(options.corpus, need_references=True).records()
     chosen = list(islice(records, options.skip, options.skip + options.documents))
     texts = [record.text for record in chosen]
-    with find_model(options.model) as found:
-        writer = load_writer(found, PRESETS["balanced"], None)
-    summarizer = Summarizer(options.model, "balanced", writer)
+    summarizer = Summarizer.load(options.model)
+    writer = summarizer._writer
 
     rows = [["control", "budget", "words", "over budget", "whole sentence", "ROUGE-1", "ROUGE-2", "seconds"]]
     for words in options.words:

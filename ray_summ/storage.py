@@ -190,6 +190,9 @@ class Location:
                     )
                     raise StorageError(message) from error
                 raise
+            for file in (path for path in staging.rglob("*") if self.is_local and path.is_file()):
+                with file.open("rb") as written:  # or a power cut could leave a torn copy as the only one
+                    self.attempt("write", os.fsync, written.fileno())
             self.remove()
             if self.is_local:
                 staging.rename(self.path)

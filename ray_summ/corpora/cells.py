@@ -8,7 +8,7 @@ from ray_summ.records import MAX_DOCUMENT_CHARACTERS
 
 Turns = tuple[tuple[str, ...], ...]
 
-SPEAKER_KEYS = ("speaker", "name", "author", "sender", "from", "user", "role")
+SPEAKER_KEYS = ("speaker", "name", "author", "sender", "sender_name", "speaker_id", "from", "user", "role")
 _TIME_KEYS = ("time", "timestamp", "start", "date")
 _SPEECH_KEYS = ("text", "content", "utterance", "message", "value")
 _MS_MARCO_NO_ANSWER = "No Answer Present."
@@ -36,6 +36,8 @@ def as_text(value: Any, part: str) -> str:
 
 
 def as_id(value: Any) -> int | str | None:
+    if isinstance(value, float) and value.is_integer():  # as pandas writes a column of integers with gaps
+        value = int(value)
     if type(value) is int and -(2**63) <= value < 2**63:
         return value
     return None if is_missing(value) else as_text(str(value), "id")
@@ -98,4 +100,4 @@ def _as_turn(item: Any) -> tuple[str, ...]:
 
 
 def _first_filled(cells: dict[str, Any], keys: tuple[str, ...]) -> Any:
-    return next((cells[key] for key in keys if cells.get(key) is not None), None)
+    return next((cells[key] for key in keys if not is_missing(cells.get(key))), None)

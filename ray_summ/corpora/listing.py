@@ -70,6 +70,8 @@ def _matches(folder: Location, patterns: list[str]) -> Iterator[str]:
         if hidden or _PAPERWORK.fullmatch(name) or not fnmatchcase(name, pattern):
             continue
         if child.type == fs.FileType.Directory:
+            if not patterns and (folder / name / "_manifest.json").exists():  # a batch job's output
+                continue
             yield from _matches(folder / name, patterns if pattern == "**" else rest)
         elif not rest:
             yield child.path

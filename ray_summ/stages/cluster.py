@@ -29,6 +29,7 @@ PRIVATE_RAY = {
 }
 # Ray runs our code outside the main thread, where glibc maps large tensors afresh whatever `keep_freed_memory` asks.
 MODEL_WORKER_ENVIRONMENT = {"env_vars": {"MALLOC_ARENA_MAX": "1"}}
+MOST_CPUS_TO_ASK_FOR = 64  # unasked; machines cost money
 OBJECT_STORE_BYTES = 256 * 2**20  # only names and counts pass through it
 
 
@@ -81,6 +82,11 @@ def most_resources(name: str) -> float:
     return max(possible.get(name, 0), ray.cluster_resources().get(name, 0))
 
 
+def cpus_to_come() -> int:
+    """On nodes that the cluster starts when a job asks for them."""
+    return min(int(most_resources("CPU") - ray.cluster_resources().get("CPU", 0)), MOST_CPUS_TO_ASK_FOR)
+
+
 def plan_workers(workers: int | None, gpus: int | None, default_cpu_workers: int) -> Workers:
     """`gpus` None takes all that the cluster has. Raises `UserError` for more than it can ever have."""
     if gpus is None:
@@ -121,7 +127,7 @@ def workers_that_fit(bytes_each: int) -> int:
 
 def require_shared(folder: Location) -> None:
     """Results that a worker writes to a disk of its own are lost."""
-    if not folder.is_local or len(_nodes()) == 1:
+    if not folder.is_local or _is_one_machine():
         return
     marker = folder / f"_probe-{uuid.uuid4().hex}"
     marker.write_bytes(b"")
@@ -135,14 +141,21 @@ def require_shared(folder: Location) -> None:
 def require_visible(*models: str | None) -> None:
     """Every worker loads the model by itself."""
     for folder in (Location.of(model) for model in models if model and is_path(model)):
-        if folder.is_local and len(_nodes()) > 1 and not _all_nodes_see(folder.path):
+        if folder.is_local and not _is_one_machine() and not _all_nodes_see(folder.path):
             raise UserError(not_shared(folder))
 
 
 def _all_nodes_see(path: str) -> bool:
     sees = ray.remote(num_cpus=0)(lambda: os.path.exists(path))
     placed = (NodeAffinitySchedulingStrategy(node["NodeID"], soft=True) for node in _nodes())
-    return all(ray.get([sees.options(scheduling_strategy=strategy).remote() for strategy in placed]))
+    probes = [sees.options(scheduling_strategy=strategy).remote() for strategy in placed]
+    if not ray.cluster_resources().get("CPU"):  # only a head so far, so a worker must be started to look
+        probes.append(sees.options(num_cpus=1).remote())
+    return all(ray.get(probes))
+
+
+def _is_one_machine() -> bool:
+    return len(_nodes()) == 1 and not cpus_to_come()
 
 
 @contextmanager

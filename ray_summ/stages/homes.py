@@ -27,8 +27,8 @@ def not_shared(folder: Location) -> str:
     return f"Not every node sees {folder}: use a shared folder or object storage, such as s3://..."
 
 
-def require_empty(folder: Location) -> None:
+def require_empty(folder: Location, beside: tuple[str, ...] = ()) -> None:
     if folder.info().is_file or any(
-        not child.name.startswith((".", "_partial-", "_lock")) for child in folder.children()
+        not child.name.startswith((".", "_partial-", "_lock", *beside)) for child in folder.children()
     ):
         raise UserError(f"{folder} holds other files: give --output a new or empty folder.")

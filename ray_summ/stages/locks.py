@@ -1,5 +1,6 @@
 """One job at a time in a folder. A lock ends with its process, however that ends."""
 
+import _thread
 import threading
 import time
 import uuid
@@ -49,7 +50,11 @@ def _leased(file: Location, busy: UserError) -> Iterator[None]:
     def beat() -> None:
         while not stopping.wait(BEAT_SECONDS):
             with suppress(StorageError):
-                file.write_bytes(uuid.uuid4().hex.encode())
+                if not content().startswith(own):  # after a long stall another job has taken over, so this one ends
+                    lost.set()
+                    _thread.interrupt_main()
+                    return
+                file.write_bytes(own + uuid.uuid4().hex.encode())
 
     seen = content()
     for _ in range(MISSED_BEATS if seen else 0):
@@ -60,11 +65,13 @@ def _leased(file: Location, busy: UserError) -> Iterator[None]:
     time.sleep(BEAT_SECONDS / 2)  # of two jobs that start together, the later writer stays
     if content() != own:
         raise busy
-    stopping = threading.Event()
+    stopping, lost = threading.Event(), threading.Event()
     (beating := threading.Thread(target=beat, daemon=True)).start()
     try:
         yield
     finally:
         stopping.set()
         beating.join()
+        if lost.is_set():
+            raise busy
         file.remove()

@@ -4,22 +4,26 @@ import html
 import re
 from collections import Counter
 from collections.abc import Iterator
+from itertools import pairwise
 
 from ray_summ.records import Turn
 from ray_summ.text.turns import DATE, TIME, is_speaker, turn_at
 
-_CLOCK = r"(?:\d{1,3}:)?\d{1,2}:\d\d[.,]\d{1,3}"
+_CLOCK = r"(?:\d{1,3}:)?\d{1,2}:\d{1,2}(?:[.,]\d{1,7})?"
 _TIMING = re.compile(rf"[ \t]*({_CLOCK}) *--> *{_CLOCK}")
 _OPENS_SUBTITLES = re.compile(rf"\ufeff?\s*+(?:WEBVTT\b|\d+\s+{_CLOCK} *-->)")
 _LINE = re.compile(r"([^\r\n]*)(?:\r\n|\r|\n|\Z)")
 _TAG = re.compile(r"<[^<>\n]{1,100}>|\{\\[^{}\n]{1,100}\}")
 _CUE_SPEAKER = re.compile(
-    r"[ \t]*+(?:(?:-|>>|&gt;&gt;) *+)?"
-    r"(?:<v(?:\.[^ >]*)? (?P<voice>[^>]{1,100})>|\[?(?P<label>[^\s:：<\[][^:：<\]]{0,59})\]?(?:: |：))?"
+    r"[ \t]*+(?:(?:-|>>|&gt;&gt;) *+|<(?!v[ .])[^<>]{1,100}>|\{\\[^{}]{1,100}\})*+"
+    r"(?:<v(?:\.[^ >]*)? (?P<voice>[^>]{1,100})>|\[?(?P<label>[^\s:：<\[][^:：<\]]{0,59})\]?(?::\s|：))?"
 )
+_LATER_VOICE = re.compile(r"<v[ .]")
+# A part of the day may be a word of any language, before the time or after it.
+_TIME_OF_DAY = rf"[^\W\d]{{0,4}} ?(?:{TIME}|\d{{1,2}}\.\d\d(?:\.\d\d)?)(?:\s[^\W\d]{{2,6}}\.?)?"
 _MESSAGE = re.compile(
-    rf"(?:^|(?<=\r))[\ufeff\u200e]*\[?(?P<time>{DATE}\.?,? (?:{TIME}|\d{{1,2}}\.\d\d(?:\.\d\d)?))(?:\] | [-–] )"
-    r"(?:(?P<speaker>[^\r\n:\"“]{1,60}): )?",
+    rf"(?:^|(?<=\r))[\ufeff\u200e]*\[?(?P<time>{DATE}\.?,? {_TIME_OF_DAY}|{_TIME_OF_DAY}, {DATE})(?:\] | [-–] )"
+    r"(?:(?P<speaker>(?:[^\r\n:：\"“]|[\"“][^\r\n:\"”]{1,20}[\"”]){1,60})(?::\s|：))?",
     re.MULTILINE,
 )
 # iOS marks what the program wrote with a direction mark, and Android puts it in angle brackets.
@@ -37,8 +41,12 @@ def subtitle_turns(text: str) -> tuple[Turn, ...] | None:
         return None
     lines = [(_CUE_SPEAKER.match(text, start, end), end, time) for start, end, time in _cue_lines(text)]
     labels = Counter(opening["label"] for opening, _, _ in lines if opening and opening["label"])
-    # A line that goes on with a sentence may have a colon too.
-    names = {name for name, count in labels.items() if is_speaker(name, count) and (count > 1 or not name.islower())}
+    # A line may have a colon for other reasons, so a label is believed if it recurs or most cues have one.
+    are_usual = 2 * labels.total() > len({time for _, _, time in lines})
+    names = {
+        name for name, count in labels.items() if are_usual or name.isupper() or (count > 1 and is_speaker(name, count))
+    }
+    names = {name for name in names if name[0] == "+" or is_speaker(name, labels[name])} if "<v" not in text else set()
     turns: list[Turn] = []
     speaker = previous = ""
     for opening, end, time in lines:
@@ -65,7 +73,8 @@ def chat_export_turns(text: str) -> tuple[Turn, ...] | None:
             edited = _EDITED.search(text, max(message.end(), end - 40), end)
             turn = turn_at(text, speaker, message.end(), edited.start() if edited else end, message["time"])
             turns += [] if _NOT_SAID.match(turn.text) else [turn]
-    return tuple(turns) if any(message["speaker"] for message in messages) else None
+    # A log has dated lines too, but no names on most of them.
+    return tuple(turns) if 2 * sum(bool(message["speaker"]) for message in messages) > len(messages) else None
 
 
 def _cue_lines(text: str) -> Iterator[tuple[int, int, str]]:
@@ -76,4 +85,5 @@ def _cue_lines(text: str) -> Iterator[tuple[int, int, str]]:
         elif not line[1]:
             time = None
         elif time and not (line[1].strip().isdigit() and _TIMING.match(text, line.end())):  # the next cue's number
-            yield *line.span(1), time
+            voices = (voice.start() for voice in _LATER_VOICE.finditer(text, line.start(1) + 8, line.end(1)))
+            yield from ((start, end, time) for start, end in pairwise([line.start(1), *voices, line.end(1)]))

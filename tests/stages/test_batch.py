@@ -100,6 +100,19 @@ def test_new_files_are_picked_up_and_finished_ones_may_go(tmp_path):
     with pytest.raises(UserError, match="was made from"):
         batch(inbox / "sunday.jsonl", tmp_path / "out", model="lead-3")
     assert len(pd.read_parquet(tmp_path / "out")) == 4
+    assert (tmp_path / "out" / "_SUCCESS").exists()
+    write_rows(inbox / "sunday.jsonl", [{"text": ""}])
+    for _ in range(2):
+        with pytest.raises(JobError, match="Most rows failed"):
+            batch(inbox, tmp_path / "out", model="lead-3")
+
+
+def test_a_new_document_with_an_old_ones_text_gets_its_row(tmp_path):
+    (inbox := tmp_path / "inbox").mkdir()
+    (inbox / "a.txt").write_text("Thanks.")
+    batch(inbox, tmp_path / "out", model="lead-3")
+    (inbox / "a.txt").rename(inbox / "b.txt")
+    assert batch(inbox, tmp_path / "out", model="lead-3").rows == 2
 
 
 def test_columns_are_carried_through_with_their_types(tmp_path):

@@ -92,3 +92,26 @@ def test_offsets_hold_in_damaged_exports(export, at, removed, added):
     assert all(turn.text == text[turn.start : turn.end] for turn in document.turns)
     bounds = [offset for passage in iter_passages(document) for offset in (passage.start, passage.end)]
     assert bounds == sorted(bounds)
+
+
+@pytest.mark.parametrize(
+    ("text", "speakers"),
+    [
+        ("2024-03-12 14:05 - Customer called\n2024-03-12 14:06 - We rang back\n2024-03-12 14:07 - Status: closed", []),
+        (
+            '12.03.24, 2:05 nachm. - Bob "Bobby" Ray: Ich zahle\n12.03.24, 2:06 nachm. - Ana: Gut',
+            ['Bob "Bobby" Ray', "Ana"],
+        ),
+        ("[14:05, 12/03/2024] Ann: Hi\n[2024/3/12 下午2:06] 王：我付", ["Ann", "王"]),
+        (
+            "WEBVTT\n\n0:0:3.1 --> 0:0:12.5\n<i><v Ann>First: sit.</v> <v Bo>Why?\nRemember: never run.",
+            ["Ann", "Bo", "Bo"],
+        ),
+        (
+            "1\n00:01 --> 00:02\n<i>jsmith:\xa0Hi</i>\n\n2\n00:03 --> 00:04\n+1 555 0100: Hello",
+            ["jsmith", "+1 555 0100"],
+        ),
+    ],
+)
+def test_speakers_are_found_and_not_invented(text, speakers):
+    assert [turn.speaker for turn in make_document(text).turns] == speakers

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager
+from pathlib import PurePath
 
 from ray_summ.corpora.files import DataFile
 from ray_summ.corpora.formats.delimited import open_delimited
@@ -22,3 +23,7 @@ READERS: dict[str, Callable[[DataFile, Wanted], AbstractContextManager[Table]]] 
     **dict.fromkeys((".txt", ".text", ".md", ".markdown", ".vtt", ".srt"), open_document),
     ".story": open_story,
 }
+
+
+def holds_one_document(name: str) -> bool:
+    return READERS.get(PurePath(name.lower().removesuffix(".gz")).suffix, open_document) in (open_document, open_story)

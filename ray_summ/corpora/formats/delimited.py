@@ -91,6 +91,14 @@ def _split(lines: Iterator[str], header: _Header) -> Iterator[tuple[int, list[st
     while True:
         try:
             for cells in csv.reader(feed(), delimiter=header.delimiter, skipinitialspace=header.spaced, strict=True):
+                tabs = len(header.names) - 1
+                if (
+                    header.delimiter == "\t"
+                    and row_lines[1:]
+                    and tabs
+                    and all(line.count("\t") == tabs for line in row_lines)
+                ):
+                    raise csv.Error  # each line is a whole row, so two quotes that are just text have paired up
                 yield number, cells, False
                 number += len(row_lines)
                 row_lines.clear()

@@ -16,7 +16,7 @@ from ray_summ.errors import UserError, first_line
 
 @contextmanager
 def open_workbook(file: DataFile, wanted: Wanted) -> Iterator[Table]:
-    """Every visible sheet whose header names the most columns, one after another. Others are covers and notes."""
+    """Every visible sheet whose header has a known name, one after another. Others are covers and notes."""
     with file.open_bytes() as stream:
         data = io.BytesIO(stream.read())
     try:
@@ -27,8 +27,7 @@ def open_workbook(file: DataFile, wanted: Wanted) -> Iterator[Table]:
         raise UserError(f"Cannot read {file}: {first_line(error)}. Save it again, with no password.") from error
     tables = {name: _below_header(sheet.iter_rows(), wanted) for name, sheet in sheets.items() if sheet.height}
     used = {name: sorted(n.casefold() for n in names if wanted(n)) for name, (names, _) in tables.items()}
-    most = max(map(len, used.values()), default=0)
-    chosen = [name for name in tables if len(used[name]) == most]
+    chosen = [name for name in tables if used[name]] or list(tables)[:1]
     if odd := [name for name in chosen if used[name] != used[chosen[0]]]:
         raise UserError(f"The sheets {chosen[0]!r} and {odd[0]!r} of {file} have different columns. Save one alone.")
     if not chosen:
@@ -47,7 +46,10 @@ def open_workbook(file: DataFile, wanted: Wanted) -> Iterator[Table]:
 def _below_header(values: Iterator[list[Any]], wanted: Wanted) -> tuple[list[str], Iterator[list[str]]]:
     rows = (list(map(_as_typed, row)) for row in values)
     head = list(islice(rows, HEADER_SEARCH_ROWS))
-    at = max(range(len(head)), key=lambda row: (sum(wanted(cell.strip()) for cell in head[row]), any(head[row])))
+    known = [sum(wanted(cell.strip()) for cell in row) for row in head]
+    # A title is one cell, and below the first header anything may be said.
+    at = next((row for row, count in enumerate(known) if count and sum(map(bool, head[row])) > 1), None)
+    at = max(range(len(head)), key=lambda row: (known[row], any(head[row]))) if at is None else at
     return [name.strip() for name in head[at]], chain(head[at + 1 :], rows)
 
 

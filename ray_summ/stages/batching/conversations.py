@@ -24,7 +24,7 @@ from ray_summ.storage import Location
 PIECE_MESSAGES = 65_536
 _CLOCK = re.compile(r"(\d{1,3}):(\d\d)(?::(\d\d(?:[.,]\d+)?))?")
 FIRST_FOUND = ("query", "words", "max_words", "sentences", "error")
-SORTED_BY = ["group", "order", "row"]
+SORTED_BY = ["group", "order", "remainder", "row"]
 
 
 def conversations(messages: Iterable[Record], ordered: bool, scratch: Location, on_ray: bool) -> Iterator[Record]:
@@ -56,10 +56,12 @@ def conversations(messages: Iterable[Record], ordered: bool, scratch: Location, 
 def _keyed(ordered: bool, message: Record) -> Record:
     """Here, on the driver, an order that cannot be read stops the job with one line."""
     group, order, *kept = message.kept
-    error, rank = message.error, 0.0
+    if message.error and message.error.reason == "malformed_row":  # some conversation would silently lack it
+        raise UserError(f"A message cannot be read, so its conversation is unknown: {message.error.detail}.")
+    error, rank = message.error, (0.0, 0.0)
     key: Any = None  # stays so for a message of no conversation, whose row has no id
     try:
-        key = as_id(int(group) if isinstance(group, float) and group.is_integer() else group)
+        key = as_id(group.strip() if isinstance(group, str) else group)
         if key is None:
             raise RowError("no_group", f"the message in row {message.id} belongs to no conversation")
         if ordered and is_missing(order):
@@ -69,7 +71,7 @@ def _keyed(ordered: bool, message: Record) -> Record:
     if error is None and ordered:
         rank = _rank(order)
     time = None if not ordered or error or _is_number(order) else str(order)
-    return replace(message, id=key, error=error, kept=(isinstance(key, int), rank, time, *kept))
+    return replace(message, id=key, error=error, kept=(isinstance(key, int), list(rank), time, *kept))
 
 
 def _sortable(scratch: Location, block: pa.Table) -> pa.Table:
@@ -80,7 +82,7 @@ def _sortable(scratch: Location, block: pa.Table) -> pa.Table:
         f"~{row:015d}" if message.id is None else _padded(str(message.id))
         for message, row in zip(messages, rows, strict=True)
     ]
-    columns = [groups, [float(message.kept[1]) for message in messages], rows, map(pickle.dumps, messages)]
+    columns = [groups, *zip(*(message.kept[1] for message in messages), strict=True), rows, map(pickle.dumps, messages)]
     return pa.table(list(map(pa.array, columns)), names=[*SORTED_BY, "message"])
 
 
@@ -112,12 +114,15 @@ def _is_number(order: Any) -> bool:
         return False
 
 
-def _rank(order: Any) -> float:
+def _rank(order: Any) -> tuple[float, float]:
+    """With what a float loses of a long number."""
     if _is_number(order):
-        return float(order)
+        return float(order), float(int(order) - int(float(order))) if str(order).isdigit() else 0.0
     text = order.isoformat() if isinstance(order, date) else str(order).strip()
     if clock := _CLOCK.fullmatch(text):
-        return 3600 * int(clock[1]) + 60 * int(clock[2]) + float((clock[3] or "0").replace(",", "."))
+        # Two parts are minutes and seconds beside three, and hours and minutes are in the same order as those.
+        parts = [float(part.replace(",", ".")) for part in clock.groups() if part]
+        return sum(part * 60**place for place, part in enumerate(reversed(parts))), 0.0
     try:
         moment = datetime.fromisoformat(text.removesuffix(" UTC"))
     except ValueError:
@@ -125,4 +130,4 @@ def _rank(order: Any) -> float:
             f"Cannot order messages by {text[:40]!r}: write numbers, or times as 2024-03-12 14:05. "
             "Without --order-by they keep the files' order."
         ) from None
-    return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
+    return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp(), 0.0

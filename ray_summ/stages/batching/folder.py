@@ -45,13 +45,18 @@ class BatchFolder:
     def __init__(self, location: Location, job: dict[str, Any], source: str) -> None:
         self.location, self.job, self.spool = location, job, location / SPOOL
         self.manifest: dict[str, Any] = {"format_version": FORMAT_VERSION, "job": job, "input": source, "schema": None}
+        self.manifest["latest_start"] = 0  # of the rows that the last run with new files took in
         self.intakes: list[Intake] = []
         if not (location / MANIFEST).exists():
-            require_empty(location)
+            require_empty(location, beside=(SPOOL, INTAKES))
             return
         stored = (location / MANIFEST).read_versioned(FORMAT_VERSION)
         # With no rows written there is nothing to protect, and the job may be a mistake's mend.
-        if any(child.name.startswith("part-") for child in location.children()) or stored["job"] == job:
+        if (
+            any(child.name.startswith("part-") for child in location.children())
+            or (location / SUCCESS).exists()
+            or stored["job"] == job
+        ):
             if changed := [key for key, value in job.items() if stored["job"].get(key) != value]:
                 raise UserError(
                     f"{location} was made with another {' and '.join(changed)}: keep that, or {NEW_FOLDER}."
@@ -77,7 +82,6 @@ class BatchFolder:
         (self.location / SUCCESS).remove()
         if not self.intakes:
             (self.location / INTAKES).remove()
-            self.spool.remove()
         (self.location / MANIFEST).write_json(self.manifest)
         (self.location / INTAKES).make_folder()
 

@@ -9,13 +9,14 @@ import pyarrow as pa
 
 from ray_summ.corpora import Corpus
 from ray_summ.corpora.fingerprint import Stamp
+from ray_summ.corpora.formats import holds_one_document
 from ray_summ.errors import UserError
 from ray_summ.records import Record
 from ray_summ.stages.batching.conversations import conversations
 from ray_summ.stages.batching.folder import NEW_FOLDER, BatchFolder, Intake
 from ray_summ.stages.batching.job import BatchJob
 from ray_summ.stages.batching.parts import output_name
-from ray_summ.stages.progress import reading
+from ray_summ.stages.progress import log, reading
 from ray_summ.stages.spool import Piece, Unit, piece_file, write_spool
 
 PIECE_ROWS = 2048
@@ -52,34 +53,58 @@ class Input:
                     f"put it back and add new rows as new files, or {NEW_FOLDER}."
                 )
         self.new = [name for name in self.names if name not in known] if folder.rows != job.limit else []
-        # A renamed file would be summarized twice.
-        gone = {stamp.digest: name for name, stamp in known.items() if name not in self.names and stamp.digest}
-        renamed = {name for name in self.new if gone and self._stamp(name).digest in gone}
-        self.new = [name for name in self.new if name not in renamed]
+        self.renamed: dict[str, str] = {}  # by earlier name
+        self._find_renamed({name: stamp for name, stamp in known.items() if name not in self.names})
+
+    def _find_renamed(self, gone: dict[str, Stamp]) -> None:
+        """They would be summarized twice. But one document's name is its id, so there a new name is a new row."""
+        earlier = {stamp.digest: name for name, stamp in gone.items() if stamp.digest}
+        for name in self.new if gone else ():
+            if name.endswith(".gz") and name[:-3] in gone:
+                self.renamed[name[:-3]] = name
+            elif not holds_one_document(name) and (was := earlier.pop(self._stamp(name).digest or "", None)):
+                self.renamed[was] = name
+        for was, name in self.renamed.items():
+            log.info(f"{name} is {was} under a new name, so it is not summarized again")
+        now = set(self.renamed.values())
+        self.new = [name for name in self.new if name not in now]
 
     def take_new(self, size: UnitSize) -> None:
-        folder, left = self.folder, self.new[::-1]
+        folder, left, start = self.folder, self.new[::-1], self.folder.rows
         while left and folder.rows != self.job.limit:
             files: dict[str, Stamp] = {}
             pieces = self._spool(self._for_a_while(left, files), folder.rows, is_new=True)
+            if moving := [name for name, stamp in files.items() if self._stamp(name, stamp).identity != stamp.identity]:
+                raise UserError(f"{moving[0]} changed while it was read: run the job again when it is whole.")
+            # An empty table may be a placeholder that is yet to be filled.
+            files = {
+                name: stamp
+                for name, stamp in files.items()
+                if stamp.size or holds_one_document(name) or not stamp.changed_at
+            }
+            if not pieces:
+                continue
             units = list(_cut_units(pieces, size))
             intake = Intake(len(folder.intakes), folder.rows, files, units, self._schema(pieces))
             if folder.schema:
                 _require_fit(intake, folder)
+            folder.manifest["latest_start"] = start
+            folder.begin()
             folder.save(intake)
             folder.intakes.append(intake)
         if not folder.schema:
             schema = _unified([intake.from_input for intake in folder.intakes])
-            folder.fix_schema(pa.schema([f.with_type(pa.string()) if f.type == pa.null() else f for f in schema]))
+            folder.fix_schema(pa.schema([field.with_type(_roomy(field.type)) for field in schema]))
 
     def restore(self, intake: Intake, units: Sequence[Unit]) -> None:
         """Reads an intake's files again, if the spool has lost the rows of these units."""
         spooled = {child.name for child in self.folder.spool.children()}
         if all(piece_file(self.folder.spool, unit.piece).name in spooled for unit in units):
             return
-        if missing := [name for name in intake.files if name not in self.names]:
+        names = [self.renamed.get(name, name) for name in intake.files]
+        if missing := [name for name in names if name not in self.names]:
             raise UserError(f"{missing[0]} is no longer in the input, and its rows are needed again: put it back.")
-        self._spool(intake.files, intake.start, is_new=False)
+        self._spool(names, intake.start, is_new=False)
 
     def _stamp(self, name: str, earlier: Stamp | None = None) -> Stamp:
         return self.corpus.stamp(name, earlier) if self.corpus else Stamp(0, None, self.job.corpus.fingerprint)
@@ -137,9 +162,16 @@ def _unified(schemas: list[pa.Schema]) -> pa.Schema:
     return pa.schema(fields)
 
 
+def _roomy(kind: pa.DataType) -> pa.DataType:
+    """The type was inferred from the values so far, and must hold those of later files too."""
+    if pa.types.is_decimal(kind):
+        return pa.decimal128(38, kind.scale)
+    return pa.string() if "null" in str(kind) else kind
+
+
 def _require_fit(intake: Intake, folder: BatchFolder) -> None:
     for fixed, widened in zip(folder.schema, _unified([folder.schema, intake.from_input]), strict=True):
-        if fixed.type != widened.type:
+        if fixed.type != widened.type and (folder.job["format"] == "parquet" or fixed.name == "id"):
             raise UserError(
                 f"The column {fixed.name} is {fixed.type} in {folder.location}, and the new files need {widened.type}: "
                 f"{NEW_FOLDER} for them."

@@ -14,7 +14,15 @@ from ray_summ.stages.batching.intake import Input, UnitSize, source_name
 from ray_summ.stages.batching.job import BatchJob, BatchResult
 from ray_summ.stages.batching.rounds import run_units
 from ray_summ.stages.batching.worker import WorkOrder
-from ray_summ.stages.cluster import Workers, connected, plan_workers, require_shared, require_visible, workers_that_fit
+from ray_summ.stages.cluster import (
+    Workers,
+    connected,
+    cpus_to_come,
+    plan_workers,
+    require_shared,
+    require_visible,
+    workers_that_fit,
+)
 from ray_summ.stages.locks import locked
 from ray_summ.stages.progress import Progress, by_reason, log
 from ray_summ.stages.spool import Unit
@@ -47,18 +55,19 @@ def run_batch(
     BatchFolder(output, identity, source_name(job))  # refuses another job's folder before anything is written in it
     with locked(output):
         folder = BatchFolder(output, identity, source_name(job))
-        source, first_new = Input(job, folder, not resources.yields_to_others), folder.rows
+        source = Input(job, folder, not resources.yields_to_others)
         done = _count_written(folder)
         if source.new or _units_left(folder, retry_errors)[0]:
             with connected(resources.address):
                 pool = resources.pool or _plan_pool(job, kind, resources)
                 require_shared(output)
                 require_visible(job.model, job.selector)
-                folder.begin()
                 source.take_new(_unit_size(job, kind, pool))
                 _summarize(source, pool, resources, retry_errors)
-        errors, new_rows = folder.errors(), folder.rows - first_new
-        failed = 2 * sum(errors.values()) > folder.rows or 2 * sum(folder.errors(first_new).values()) > new_rows
+        errors, latest = folder.errors(), folder.manifest["latest_start"]
+        failed = (
+            2 * sum(errors.values()) > folder.rows or 2 * sum(folder.errors(latest).values()) > folder.rows - latest
+        )
         folder.finish(succeeded=not failed)
     notes = [f"{folder.rows:,} rows in {output}"]
     notes += [f"{done:,} were there already"] * bool(done)
@@ -102,7 +111,8 @@ def _units_left(folder: BatchFolder, retry_errors: bool) -> tuple[list[Unit], se
 def _plan_pool(job: BatchJob, kind: str, resources: Resources) -> Workers:
     wants_gpus = job.model not in WITHOUT_WEIGHTS and kind != "recurrent"
     gpus = 0 if job.model in BASELINES else resources.gpus if wants_gpus else resources.gpus or 0
-    return plan_workers(resources.workers, gpus, workers_that_fit(COSTS.get(kind, USUAL_COST)[0]))
+    present = workers_that_fit(COSTS.get(kind, USUAL_COST)[0])
+    return plan_workers(resources.workers, gpus, present + cpus_to_come())
 
 
 def _unit_size(job: BatchJob, kind: str, pool: Workers) -> UnitSize:
@@ -119,6 +129,9 @@ def _summarize(
 ) -> None:
     job, folder = source.job, source.folder
     left, again = _units_left(folder, retry_errors)
+    if not left:
+        return
+    folder.begin()
     starts = {unit.start for unit in left}
     owners = {unit.start: intake for intake in folder.intakes for unit in intake.units if unit.start in starts}
     for intake in {intake.number: intake for intake in owners.values()}.values():
