@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import Any, Protocol
 
+import torch
 from torch import Tensor
 from torch.nn import functional as F
 
@@ -31,3 +32,14 @@ class Attention(Protocol):
 def fused_self_attention(projected: Tensor) -> Tensor:
     queries, keys, values = projected.permute(1, 2, 0, 3)[:, None]  # each (1, heads, tokens, depth)
     return F.scaled_dot_product_attention(queries, keys, values, scale=1.0)[0].transpose(0, 1).flatten(1)
+
+
+def attend(queries: Tensor, keys: Tensor, values: Tensor, bias: Tensor | None = None) -> Tensor:
+    scores = torch.bmm(queries, keys)
+    return torch.bmm((scores if bias is None else scores.add_(bias)).softmax(-1), values)
+
+
+def merge_heads(parts: list[Tensor], dim: int) -> Tensor:
+    """Parts of (heads, rows, depth) to (rows, width)."""
+    joined = torch.cat(parts, dim).transpose(0, 1)
+    return joined.to(torch.float32, memory_format=torch.contiguous_format).flatten(1)

@@ -1,4 +1,4 @@
-"""Attention on a CPU: a request at a time and unpadded, with its beams as the query rows."""
+"""Attention on a CPU in float32: a request at a time and unpadded, with its beams as the query rows."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -9,10 +9,8 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from ray_summ.decoding.ancestry import Ancestry
-from ray_summ.decoding.attention import fused_self_attention
+from ray_summ.decoding.attention import attend, fused_self_attention, merge_heads
 from ray_summ.models.hardware import unshared_tensor
-
-HEADS_AT_ONCE = 2  # for each thread; their scores stay in the processor's cache
 
 
 @dataclass
@@ -33,28 +31,20 @@ class StepViews:
 
 
 class RaggedAttention:
-    def __init__(self, source_dtype: torch.dtype) -> None:
-        # Each step reads all of the source's keys and values, so their size sets its speed.
-        self.source_dtype = source_dtype
+    def __init__(self) -> None:
         self.caches: Sequence[RequestCache] = ()
         self.views: list[StepViews] = []
         self.rows: list[int] = []
 
     def within_source(self, projected: Tensor) -> Tensor:
-        if self.source_dtype == torch.float32:
-            return fused_self_attention(projected)
-        # In bfloat16 two plain products are nearly three times as fast as torch's fused kernel.
-        by_head = projected.permute(1, 2, 0, 3).to(self.source_dtype, memory_format=torch.contiguous_format)
-        groups = by_head.split(HEADS_AT_ONCE * torch.get_num_threads(), dim=1)
-        return _merge_heads([_attend(queries, keys.mT, values) for queries, keys, values in groups], dim=0)
+        return fused_self_attention(projected)
 
     def admit(self, source: Iterable[Tensor], layers: int, bias: Tensor | None) -> RequestCache:
         for layer, projected in enumerate(source):
             tokens, _, heads, depth = projected.shape
             if layer == 0:
-                kept = unshared_tensor((layers, 2, heads, tokens, depth), self.source_dtype)
+                kept = unshared_tensor((layers, 2, heads, tokens, depth), torch.float32)
             kept[layer] = projected.permute(1, 2, 0, 3)
-        bias = None if bias is None else bias.to(self.source_dtype)
         return RequestCache([(keys.mT, values) for keys, values in kept], torch.zeros(layers, 2, heads, 0, depth), bias)
 
     def begin_step(self, handles: Sequence[RequestCache], parents: Sequence[list[int]]) -> None:
@@ -77,26 +67,15 @@ class RaggedAttention:
             views.stores[layer].index_copy_(2, views.places, new)
             scores = torch.baddbmm(views.mask, queries, views.keys[layer])  # (heads, rows, places)
             results.append(torch.bmm(scores.softmax(-1), views.values[layer]))
-        return _merge_heads(results, dim=1)
+        return merge_heads(results, dim=1)
 
     def to_source(self, layer: int, queries: Tensor) -> Tensor:
-        parts = queries.to(self.source_dtype).transpose(0, 1).split_with_sizes(self.rows, 1)
+        parts = queries.transpose(0, 1).split_with_sizes(self.rows, 1)
         results = [
-            _attend(part.contiguous(), *cache.source[layer], cache.bias)
+            attend(part.contiguous(), *cache.source[layer], cache.bias)
             for part, cache in zip(parts, self.caches, strict=True)
         ]
-        return _merge_heads(results, dim=1)
+        return merge_heads(results, dim=1)
 
     def release(self, handle: RequestCache) -> None:
         self.caches, self.views = (), []
-
-
-def _attend(queries: Tensor, keys: Tensor, values: Tensor, bias: Tensor | None = None) -> Tensor:
-    scores = torch.bmm(queries, keys)
-    return torch.bmm((scores if bias is None else scores.add_(bias)).softmax(-1), values)
-
-
-def _merge_heads(parts: list[Tensor], dim: int) -> Tensor:
-    """Parts of (heads, rows, depth) to (rows, width)."""
-    joined = torch.cat(parts, dim).transpose(0, 1)
-    return joined.to(torch.float32, memory_format=torch.contiguous_format).flatten(1)

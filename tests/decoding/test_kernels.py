@@ -9,9 +9,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ray_summ.decoding.ancestry import Ancestry
+from ray_summ.decoding.compiled_attention import CompiledAttention
 from ray_summ.decoding.engine import top_candidates
 from ray_summ.decoding.kernels import choose_kernels, slot_kernels
 from ray_summ.decoding.products import Int8, cpu_product
+from ray_summ.decoding.ragged_attention import RaggedAttention
 from ray_summ.decoding.transformer_step import TransformerGenerator
 from ray_summ.models.folders import FoundModel
 from ray_summ.models.generator import Move
@@ -103,3 +105,26 @@ def test_top_candidates_is_topk(vocabulary):
     values, tokens = top_candidates(scores, 8)
     assert torch.equal(values, expected.values)
     assert torch.equal(tokens, expected.indices)
+
+
+@needs_int8
+@pytest.mark.parametrize("tokens", [1, 64, 101])
+def test_compiled_attention_follows_float32_on_any_number_of_threads(tokens):
+    def run(attention):
+        torch.manual_seed(0)
+        bias = torch.rand(tokens).log()
+        handles = [attention.admit([3 + torch.randn(tokens, 2, 3, 12)], 1, own) for own in (None, bias)]
+        results, rows = [], 1
+        for step in range(40):
+            parents = torch.randint(rows, (rows := 1 + step % 5,)).tolist()
+            attention.begin_step(handles, [parents, parents])
+            results += [attention.to_summary(0, torch.randn(2 * rows, 3, 3, 12))]
+            results += [attention.to_source(0, 0.3 * torch.randn(2 * rows, 3, 12))]
+        return torch.cat(results)
+
+    compiled, threads = run(CompiledAttention(False)), torch.get_num_threads()
+    torch.testing.assert_close(compiled, run(RaggedAttention()), atol=0.04, rtol=0)
+    torch.set_num_threads(1)
+    alone = run(CompiledAttention(False))
+    torch.set_num_threads(threads)
+    assert torch.equal(alone, compiled)
