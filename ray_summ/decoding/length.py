@@ -17,6 +17,7 @@ FILLABLE_SHARE = 0.5  # of a source's words; a model that is pushed to write mor
 EXCERPT_SHARE = 0.7  # of the words of an excerpt, which is denser
 # What a missing word costs, in nats, against a less likely ending.
 AIM_PULL = 1.3
+COUNTDOWN_PULL = 3.0  # such a model has a fluent way to end on time; a stock one, pulled so hard, loses its grammar
 CEILING_PULL = 0.1
 OPEN_QUOTE_COST = 6.0
 NO_FULL_STOP_COST = 4.0
@@ -144,11 +145,12 @@ class LengthControl:
         if budget.sentences:
             shortfall = AIM_PULL * LAST_WORDS * (budget.sentences - hypothesis.sentences)
         elif budget.aim:
-            shortfall = AIM_PULL * max(0, budget.aim - hypothesis.words)
+            shortfall = (COUNTDOWN_PULL if budget.counts_down else AIM_PULL) * max(0, budget.aim - hypothesis.words)
         else:
             shortfall = CEILING_PULL * (budget.ceiling - hypothesis.words)
         value = hypothesis.score - self.frontier - shortfall - OPEN_QUOTE_COST * has_open_quote(hypothesis.text)
-        if not (budget.counts_down or ends_sentence(hypothesis.text)):
-            value -= NO_FULL_STOP_COST
+        if not ends_sentence(hypothesis.text):
+            # A model that counts down may have learned to write no full stops, but not to add a word after the last.
+            value -= 3 * NO_FULL_STOP_COST * (". " in hypothesis.text) if budget.counts_down else NO_FULL_STOP_COST
         if value > self.best_value:
             self.best, self.best_value = Result(hypothesis, reason), value

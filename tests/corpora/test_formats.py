@@ -6,7 +6,7 @@ import tracemalloc
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from hypothesis import HealthCheck, given, settings
+from hypothesis import HealthCheck, assume, given, settings
 from hypothesis import strategies as st
 
 from ray_summ.corpora import Corpus, decode_text, read_text
@@ -64,6 +64,10 @@ def outcomes(records):
 def test_rows_survive_every_format(read, monkeypatch, name, rows):
     monkeypatch.setattr(json_stream, "_CHUNK", 7)
     expected = [Record(row["id"], row["text"], references=(row["summary"],)) for row in rows]
+    if name.endswith(".tsv"):  # a cell with both may look like rows, which is refused as ambiguous
+        assume(
+            not any("\t" in text and "\n" in text.replace("\r", "\n") for text in map("".join, map(dict.values, rows)))
+        )
     assert read(name, SAVERS[name](rows)) == expected
 
 

@@ -65,8 +65,5 @@ def test_chat_messages_with_parts_and_tool_calls_are_a_dialogue(tmp_path, wrap):
 
 def test_quotes_that_are_only_text_swallow_no_row_of_a_tsv(tmp_path):
     (tmp_path / "a.tsv").write_text('id\ttext\n1\t"Hello she said\n2\tplain\n3\the is 5"\n')
-    assert [record.text for record in Corpus.open(tmp_path / "a.tsv").records()] == [
-        '"Hello she said',
-        "plain",
-        'he is 5"',
-    ]
+    with pytest.raises(UserError, match="quote in line 2"):
+        list(Corpus.open(tmp_path / "a.tsv").records())

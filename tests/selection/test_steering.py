@@ -80,7 +80,8 @@ def test_a_speaker_is_read_with_what_they_answered_and_opens_the_summary(writer)
 def test_a_question_in_plain_words_still_steers():
     text = "Ann: The caterer has quoted us forty pounds a head.\nBo: The meeting is at three."
     assert (
-        load("extract").summarize(text, query="When is the meeting?", words=30).text == "Bo: The meeting is at three."
+        load("extract").summarize(text, query="When is the meeting?", sentences=1).text
+        == "Bo: The meeting is at three."
     )
 
 

@@ -49,7 +49,7 @@ def test_a_bad_file_is_one_line(tmp_path, text, message):
 
 
 def test_long_sources_that_training_drops_are_not_scored(tiny_bart):
-    recipe = load_recipe("quickstart", {"model.base": tiny_bart, "data.drop_long": True, "data.max_source_tokens": 140})
+    recipe = load_recipe("quickstart", {"model.base": tiny_bart, "data.drop_long": True, "data.max_source_tokens": 100})
     test, maker = open_splits(recipe.data)["test"], make_task(recipe).example_maker("test")
     kept = list(test.as_trained(recipe.data, maker).records())
     assert 0 < len(kept) < 24

@@ -10,7 +10,7 @@ from itertools import chain, islice
 from ray_summ.corpora.files import DataFile
 from ray_summ.corpora.spreadsheet import from_text_cell
 from ray_summ.corpora.table import HEADER_SEARCH_ROWS, BadRow, Row, Table, Wanted
-from ray_summ.errors import RowError
+from ray_summ.errors import RowError, UserError
 from ray_summ.records import MAX_DOCUMENT_CHARACTERS
 
 _HEADER_CHARACTERS = 20_000
@@ -58,7 +58,7 @@ def _rows(lines: Iterator[str], header: _Header, file_name: str) -> Iterator[Row
     names = header.names
     width = max(position for position, name in enumerate(names, 1) if name)
     is_batch_output = "finish_reason" in names
-    for number, cells, bad_quotes in _split(lines, header):
+    for number, cells, bad_quotes in _split(lines, header, file_name):
         # In a file of one column, "" is how an empty cell is written.
         if not any(map(str.strip, cells)) and not (cells == [""] and width == 1):
             continue
@@ -77,7 +77,7 @@ def _rows(lines: Iterator[str], header: _Header, file_name: str) -> Iterator[Row
         yield BadRow(RowError("malformed_row", f"line {number} of {file_name} {problem}"), {names[0]: cells[0]})
 
 
-def _split(lines: Iterator[str], header: _Header) -> Iterator[tuple[int, list[str], bool]]:
+def _split(lines: Iterator[str], header: _Header, file_name: str) -> Iterator[tuple[int, list[str], bool]]:
     """Each row's first line number, its cells, and whether its quotes are broken."""
     row_lines: list[str] = []
     put_back: deque[str] = deque()
@@ -98,7 +98,10 @@ def _split(lines: Iterator[str], header: _Header) -> Iterator[tuple[int, list[st
                     and tabs
                     and all(line.count("\t") == tabs for line in row_lines)
                 ):
-                    raise csv.Error  # each line is a whole row, so two quotes that are just text have paired up
+                    raise UserError(
+                        f"The quote in line {number} of {file_name} may open a cell of several lines, or be just text: "
+                        "save the file as CSV."
+                    )
                 yield number, cells, False
                 number += len(row_lines)
                 row_lines.clear()
