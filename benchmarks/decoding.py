@@ -18,7 +18,7 @@ from pathlib import Path
 import systems
 
 from ray_summ.corpora import Corpus
-from ray_summ.evaluation import score_records
+from ray_summ.evaluation import score_summaries
 from ray_summ.models import DEFAULT_MODEL
 from ray_summ.records import Record
 from ray_summ.reports.score_table import aligned
@@ -86,34 +86,35 @@ def fit_to_window(model: str, texts: list[str]) -> list[str]:
     return [text[: ends[: window - 8][-1][1]] for text, ends in zip(texts, offsets, strict=True)]
 
 
-def choose_systems(options: argparse.Namespace, converted: Path) -> list[System]:
+def choose_systems(options: argparse.Namespace, converted: Path) -> list[list[System]]:
     cores, model, many, few = len(os.sched_getaffinity(0)), options.model, options.documents, options.slow_documents
+
+    def ours(label: str, preset: str, documents: int, threads: int = 1, alone: bool = False) -> System:
+        return System(
+            f"ray-summ {label}", partial(systems.ours, model, threads, preset, alone), cores // threads, documents
+        )
+
+    def peer(label: str, documents: int, size: int, replicas: int = cores, **search: int) -> System:
+        make = partial(systems.ctranslate2, model, cores, converted, size, replicas, **search)
+        return System(f"CTranslate2 int8, {label}", make, 1, documents, PEER_ENVIRONMENT)
+
+    def generate(size: int) -> System:
+        make = partial(systems.generate, model, 1, size)
+        return System(f"transformers.generate, batches of {size}", make, cores, few, PEER_ENVIRONMENT)
+
+    # Each group's last systems are its peers.
     everything = {
-        "balanced": [System("ray-summ balanced", partial(systems.ours, model, 1, "balanced"), cores, many)],
-        "threads": [System("ray-summ balanced, one process", partial(systems.ours, model, cores, "balanced"), 1, many)],
-        "ctranslate2": [
-            System(
-                f"CTranslate2 int8, batches of {size}",
-                partial(systems.ctranslate2, model, cores, converted, size, replicas=cores),
-                1,
-                many,
-                PEER_ENVIRONMENT,
-            )
-            for size in options.ctranslate2_batch
+        "corpus": [
+            ours("balanced", "balanced", many),
+            ours("fast", "fast", many),
+            peer("greedy", many, 16, beams=1),
+            peer("first 400 tokens", many, 8, read=400),
+            *(peer(f"batches of {size}", many, size) for size in options.ctranslate2_batch),
         ],
-        "exact": [System("ray-summ exact", partial(systems.ours, model, 1, "exact"), cores, few)],
-        "generate": [
-            System(
-                f"transformers.generate, batches of {size}",
-                partial(systems.generate, model, 1, size),
-                cores,
-                few,
-                PEER_ENVIRONMENT,
-            )
-            for size in options.generate_batch
-        ],
+        "alone": [ours("balanced, one at a time", "balanced", few, cores, True), peer("one at a time", few, 1, 1)],
+        "exact": [ours("exact", "exact", few), *map(generate, options.generate_batch)],
     }
-    return [system for name in options.systems for system in everything[name]]
+    return [everything[name] for name in options.groups]
 
 
 def main() -> None:
@@ -121,11 +122,12 @@ def main() -> None:
     parser.add_argument("corpus", help="documents with reference summaries")
     parser.add_argument("--model", default=DEFAULT_MODEL)
     parser.add_argument("--documents", type=int, default=64)
-    parser.add_argument("--slow-documents", type=int, default=8, help="for exact and generate")
+    parser.add_argument("--slow-documents", type=int, default=8, help="for the groups alone and exact")
     parser.add_argument("--rounds", type=int, default=3)
-    names = ["balanced", "threads", "ctranslate2", "exact", "generate"]
-    parser.add_argument("--systems", nargs="+", choices=names, default=[name for name in names if name != "threads"])
-    parser.add_argument("--ctranslate2-batch", nargs="+", type=int, default=[4, 8])
+    names = ["corpus", "alone", "exact"]
+    parser.add_argument("--groups", nargs="+", choices=names, default=names)
+    parser.add_argument("--plot", type=Path, help="a PNG file for ROUGE against speed")
+    parser.add_argument("--ctranslate2-batch", nargs="+", type=int, default=[8])
     parser.add_argument("--generate-batch", nargs="+", type=int, default=[4])
     parser.add_argument("--cache", type=Path, default=Path.home() / ".cache" / "ray-summ-benchmarks")
     options = parser.parse_args()
@@ -133,25 +135,49 @@ def main() -> None:
     records = list(Corpus.open(options.corpus, need_references=True).records(options.documents))
     texts = fit_to_window(options.model, [record.text for record in records])
     converted = options.cache / options.model.replace("/", "--")
-    if "ctranslate2" in options.systems and not (converted / "model.bin").exists():
+    if not (converted / "model.bin").exists():
         systems.convert_for_ctranslate2(options.model, converted)
-    chosen = choose_systems(options, converted)
-    for system in chosen:
+    rows = [["system", "documents", "a second", "to its peer", "peak GB", "ROUGE-1", "ROUGE-2", "ROUGE-Lsum"]]
+    for name, group in zip(options.groups, choose_systems(options, converted), strict=True):
+        figures = measure(group, records, texts, options.rounds)
+        for system, (rate, *others) in zip(group, figures, strict=True):
+            rows.append([system.name, str(len(system.summaries)), f"{rate:.3f}", *(f"{x:.2f}" for x in others)])
+        if name == "corpus" and options.plot:
+            plot(
+                {system.name: (found[0], found[3]) for system, found in zip(group, figures, strict=True)}, options.plot
+            )
+    print(aligned(rows))
+
+
+def measure(group: list[System], records: list[Record], texts: list[str], rounds: int) -> list[tuple[float, ...]]:
+    for system in group:
         system.start([texts[0][:200]])
-    for _ in range(options.rounds):
-        for system in chosen:
+    for _ in range(rounds):
+        for system in group:
             system.time(texts)
             print(f"{system.name}: {system.rates[-1]:.3f} documents a second", file=sys.stderr)
+    peers = [system for system in group if "batches of" in system.name] or group[-1:]
+    best, figures = max(statistics.median(system.rates) for system in peers), []
+    for system in group:
+        scores, rate = (
+            score_summaries(records[: len(system.summaries)], system.summaries),
+            statistics.median(system.rates),
+        )
+        figures.append((rate, rate / best, system.peak_gigabytes, scores.rouge1, scores.rouge2, scores.rougeLsum))
+        for pool in system.pools:
+            pool.shutdown()
+    return figures
 
-    peer_rates = [statistics.median(system.rates) for system in chosen if system.name.startswith("CTranslate2")]
-    rows = [["system", "documents", "a second", "to best CTranslate2", "peak GB", "ROUGE-1", "ROUGE-2", "ROUGE-Lsum"]]
-    for system in chosen:
-        predictions = (Record(r.id, references=(text,)) for r, text in zip(records, system.summaries, strict=False))
-        scores, rate = score_records(predictions, records[: len(system.summaries)]), statistics.median(system.rates)
-        ratio = rate / max(peer_rates) if peer_rates else float("nan")
-        figures = (ratio, system.peak_gigabytes, scores.rouge1, scores.rouge2, scores.rougeLsum)
-        rows.append([system.name, str(scores.count), f"{rate:.3f}", *(f"{figure:.2f}" for figure in figures)])
-    print(aligned(rows))
+
+def plot(points: dict[str, tuple[float, float]], file: Path) -> None:
+    from matplotlib.figure import Figure
+
+    axes = (figure := Figure((7, 3.5), layout="constrained")).subplots()
+    for name, point in points.items():
+        axes.plot(*point, "o" if name.startswith("ray-summ") else "s", label=name)
+    axes.set(xlabel="documents a second", ylabel="ROUGE-1", xlim=(0, None))
+    figure.legend(loc="outside right upper", frameon=False)
+    figure.savefig(file, dpi=110, metadata={"Software": None})
 
 
 if __name__ == "__main__":

@@ -6,13 +6,15 @@ from pathlib import Path
 Summarize = Callable[[list[str]], list[str]]
 
 
-def ours(model: str, threads: int, preset: str) -> Summarize:
+def ours(model: str, threads: int, preset: str, alone: bool = False) -> Summarize:
     import torch
 
     from ray_summ import Summarizer
 
     torch.set_num_threads(threads)
     summarizer = Summarizer.load(model, preset=preset, device="cpu")
+    if alone:
+        return lambda texts: [summarizer.summarize(text).text for text in texts]
     return lambda texts: [summary.text for summary in summarizer.summarize_many(texts)]
 
 
@@ -35,7 +37,10 @@ def generate(model: str, threads: int, batch_size: int) -> Summarize:
     return summarize
 
 
-def ctranslate2(model: str, threads: int, converted: Path, batch_size: int, replicas: int) -> Summarize:
+def ctranslate2(
+    model: str, threads: int, converted: Path, batch_size: int, replicas: int, beams: int = 0, read: int = 0
+) -> Summarize:
+    """`beams` and `read`, the most tokens of a source, are the checkpoint's if 0."""
     from ctranslate2 import Translator
     from transformers import AutoTokenizer, GenerationConfig
 
@@ -43,15 +48,16 @@ def ctranslate2(model: str, threads: int, converted: Path, batch_size: int, repl
     translator = Translator(
         str(converted), compute_type="int8", inter_threads=replicas, intra_threads=threads // replicas
     )
+    cut = {"truncation": True, "max_length": read} if read else {}
     forced = config.forced_bos_token_id
     prefix = [] if forced is None else tokenizer.convert_ids_to_tokens([forced])
 
     def summarize(texts: list[str]) -> list[str]:
         results = translator.translate_batch(  # sorts the texts by length
-            [tokenizer.convert_ids_to_tokens(tokens) for tokens in tokenizer(texts).input_ids],
+            [tokenizer.convert_ids_to_tokens(tokens) for tokens in tokenizer(texts, **cut).input_ids],
             target_prefix=[prefix] * len(texts) if prefix else None,
             max_batch_size=batch_size,
-            beam_size=config.num_beams,
+            beam_size=beams or config.num_beams,
             length_penalty=config.length_penalty,
             no_repeat_ngram_size=config.no_repeat_ngram_size or 0,
             # It counts neither the start token nor the end token.

@@ -42,7 +42,7 @@ class CompiledAttention:
 
     def admit(self, source: Iterable[Tensor], layers: int, bias: Tensor | None) -> RequestCache:
         _follow_torch()
-        kept = []
+        kept: list[tuple[np.ndarray, ...]] = []
         for layer, projected in enumerate(source):
             tokens, *shape = projected.shape  # (2, heads, depth)
             if layer == 0:

@@ -5,7 +5,7 @@ from typing import Any
 import torch
 
 from ray_summ.decoding.attention import Attention
-from ray_summ.decoding.products import Int8, cpu_product, dense_product
+from ray_summ.decoding.products import cpu_product, dense_product, int8_product
 from ray_summ.decoding.ragged_attention import RaggedAttention
 from ray_summ.decoding.slot_attention import SlotAttention
 from ray_summ.decoding.transformer_step import Kernels
@@ -22,11 +22,13 @@ def choose_kernels(config: Any, device: torch.device, exact: bool) -> Kernels:
         embedding = torch.float32 if exact else torch.bfloat16
         product = cpu_product(quantized=not exact)
         attention: Attention = RaggedAttention()
-        if product is Int8 and config.d_model // config.decoder_attention_heads % 4 == 0:
+        if product is int8_product and config.d_model // config.decoder_attention_heads % 4 == 0:
             from ray_summ.decoding.compiled_attention import CompiledAttention  # numba takes a moment to import
 
             attention = CompiledAttention(low == torch.bfloat16)
-        return Kernels(device, torch.float32, embedding, product, attention, CPU_REQUESTS, calibrated=product is Int8)
+        return Kernels(
+            device, torch.float32, embedding, product, attention, CPU_REQUESTS, in_int8=product is int8_product
+        )
     slot_bytes = config.decoder_layers * 2 * (config.max_position_embeddings + 256) * config.d_model * low.itemsize
     slots = int(GPU_CACHE_SHARE * torch.cuda.mem_get_info(device)[0] / slot_bytes)
     return slot_kernels(config, device, low, max(1, min(slots, MAX_GPU_REQUESTS)))

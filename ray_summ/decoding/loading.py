@@ -1,6 +1,7 @@
 """From a model's files to a `Writer`."""
 
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -10,7 +11,7 @@ from ray_summ.decoding.presets import Preset
 from ray_summ.decoding.products import cpu_product, dense_product
 from ray_summ.decoding.writer import Writer
 from ray_summ.errors import UserError, first_line
-from ray_summ.models.folders import OWN_STEP, FoundModel, checkpoint_config
+from ray_summ.models.folders import OWN_STEP, FoundModel, checkpoint_config, model_revision
 from ray_summ.models.generator import SearchSettings
 from ray_summ.models.hardware import best_device, has_fast_bfloat16, keep_freed_memory
 from ray_summ.models.pointer.generator import PointerGenerator
@@ -57,7 +58,8 @@ def _load_transformer(found: FoundModel, preset: Preset, device: torch.device) -
 
     model = Transformer(found)
     settings, generate_settings = _settings(model.network, model.tokenizer, preset)
-    generator = TransformerGenerator(model, settings, choose_kernels(model.config, device, preset.exact))
+    revision = None if Path(found.path).is_dir() else model_revision(found)  # a folder may be edited, or private
+    generator = TransformerGenerator(model, settings, choose_kernels(model.config, device, preset.exact), revision)
     generator.subwords.joins_turns = not preset.exact
     return Writer(generator, preset, generate_settings)
 

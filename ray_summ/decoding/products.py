@@ -40,25 +40,32 @@ class PackedFloat32:
         return torch.ops.mkldnn._linear_pointwise(rows, self.weight, self.bias, "none", [], "")
 
 
+def quantize(weight: Tensor, bias: Tensor, typical: Tensor | None) -> dict[str, Tensor]:
+    """What `Int8` is made from."""
+    evening = {}
+    if typical is not None:
+        # A few inputs are far larger than the rest and would use up the levels. Their usual value moves into the
+        # bias and part of their spread into the weight (after Xiao et al.'s SmoothQuant).
+        centre = typical.median(dim=0).values
+        spread = (typical - centre).abs().amax(dim=0)
+        spread = (spread / spread.median().clamp(min=1e-12)).clamp_(min=1) ** SMOOTHING
+        evening = {"shift": -centre / spread, "factor": 1 / spread}
+        weight, bias = weight * spread, torch.addmv(bias, weight, centre)
+    scales = weight.abs().amax(dim=1).clamp_(min=1e-12) / weight_levels()
+    levels = (weight / scales[:, None]).round_().to(torch.int8)
+    return {"levels": levels, "scales": scales / 127, "bias": bias.clone(), **evening}
+
+
 class Int8:
     """A scale for each row of the input and for each output, and exact integer sums."""
 
-    def __init__(self, weight: Tensor, bias: Tensor, typical: Tensor | None) -> None:
-        self.evening: tuple[Tensor, Tensor] | None = None
-        if typical is not None:
-            # A few inputs are far larger than the rest and would use up the levels. Their usual value moves into the
-            # bias and part of their spread into the weight (after Xiao et al.'s SmoothQuant).
-            centre = typical.median(dim=0).values
-            spread = (typical - centre).abs().amax(dim=0)
-            spread = (spread / spread.median().clamp(min=1e-12)).clamp_(min=1) ** SMOOTHING
-            self.evening = -centre / spread, 1 / spread
-            weight, bias = weight * spread, torch.addmv(bias, weight, centre)
-        self.scales = weight.abs().amax(dim=1).clamp_(min=1e-12) / weight_levels()
-        self.weight = _pack((weight / self.scales[:, None]).round_().to(torch.int8))
-        self.scales /= 127
-        self.zeros = torch.zeros(len(weight), dtype=torch.long)
-        self.bias = bias.clone()
-        self.offset = torch.full((weight.shape[1],), ROUNDING_OFFSET)
+    def __init__(self, quantized: dict[str, Tensor]) -> None:
+        outputs, inputs = quantized["levels"].shape
+        self.weight = _pack(quantized["levels"])
+        own = {name: tensor.clone() for name, tensor in quantized.items() if name != "levels"}  # not a file's pages
+        self.scales, self.bias = own["scales"], own["bias"]
+        self.evening = (own["shift"], own["factor"]) if "shift" in own else None
+        self.zeros, self.offset = torch.zeros(outputs, dtype=torch.long), torch.full((inputs,), ROUNDING_OFFSET)
 
     def __call__(self, rows: Tensor) -> Tensor:
         if self.evening:
@@ -69,11 +76,15 @@ class Int8:
         return torch.addcmul(self.bias, sums, peaks, out=sums)
 
 
+def int8_product(weight: Tensor, bias: Tensor, typical: Tensor | None) -> Linear:
+    return Int8(quantize(weight, bias, typical))
+
+
 def cpu_product(quantized: bool) -> Product:
     keep_few_kernels()
     if not (torch.backends.mkldnn.is_available() and torch.cpu._is_avx2_supported()):
         return dense_product(torch.device("cpu"), torch.float32)
-    return Int8 if quantized else PackedFloat32
+    return int8_product if quantized else PackedFloat32
 
 
 @cache

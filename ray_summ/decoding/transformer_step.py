@@ -12,6 +12,7 @@ from torch.nn import functional as F
 
 from ray_summ.decoding.attention import Attention
 from ray_summ.decoding.calibration import typical_inputs
+from ray_summ.decoding.converted import ConvertedWeights, Weights
 from ray_summ.decoding.products import Linear, Product
 from ray_summ.models.generator import Move, SearchSettings, Source
 from ray_summ.models.transformer import Transformer
@@ -28,7 +29,7 @@ class Kernels:
     product: Product
     attention: Attention
     capacity: int
-    calibrated: bool = False  # whether the product wants typical inputs
+    in_int8: bool = False  # such products want typical inputs, and are worth storing
 
 
 @dataclass(frozen=True)
@@ -60,7 +61,10 @@ class TransformerGenerator:
     """Holds its own copy of the weights, so the `Transformer` can be dropped."""
 
     @torch.no_grad()
-    def __init__(self, model: Transformer, settings: SearchSettings, kernels: Kernels) -> None:
+    def __init__(
+        self, model: Transformer, settings: SearchSettings, kernels: Kernels, revision: str | None = None
+    ) -> None:
+        """`revision` names weights that never change, under which their conversion is stored."""
         self.settings, self.kernels, self.attention = settings, kernels, kernels.attention
         self.capacity = kernels.capacity
         self.usual_words: int | None = None
@@ -71,7 +75,10 @@ class TransformerGenerator:
         self.norm_first = model.is_pegasus
         self.scale = model.embedding_scale
         network = model.network
-        self._typical = typical_inputs(model, self.subwords) if kernels.calibrated else {}
+        self._converted = ConvertedWeights(revision) if kernels.in_int8 else None
+        self._typical = (
+            typical_inputs(model, self.subwords) if self._converted and not self._converted.was_stored else {}
+        )
         encoder, decoder = network.get_encoder(), network.get_decoder()
         self.activation = encoder.layers[0].activation_fn
         self.words = network.get_input_embeddings().weight.to(kernels.device, kernels.embedding_dtype, copy=True)
@@ -81,8 +88,10 @@ class TransformerGenerator:
         self.cross_attention = [self._attention_block(attention, norm) for attention, norm in crossing]
         self.source_projections = [self._linear(attention.k_proj, attention.v_proj) for attention, _ in crossing]
         head = network.lm_head
-        self.vocabulary = kernels.product(head.weight, network.final_logits_bias[0], self._typical.get(head))
-        del self._typical
+        self.vocabulary = self._product(lambda: (head.weight, network.final_logits_bias[0], self._typical.get(head)))
+        if self._converted:
+            self._converted.store()
+        del self._typical, self._converted
 
     def read(self, document: Document, weights: Sequence[Span] | None = None) -> Source:
         return self.subwords.read(document, weights)
@@ -164,10 +173,16 @@ class TransformerGenerator:
         return Block(self._norm(norm), into, self._linear(attention.out_proj))
 
     def _linear(self, *parts: nn.Linear, first_scale: float = 1.0) -> Linear:
-        weight, bias = torch.cat([part.weight for part in parts]), torch.cat([part.bias for part in parts])
-        weight[: parts[0].out_features] *= first_scale
-        bias[: parts[0].out_features] *= first_scale
-        return self.kernels.product(weight, bias, self._typical.get(parts[0]))
+        def joined() -> tuple[Tensor, Tensor, Tensor | None]:
+            weight, bias = torch.cat([part.weight for part in parts]), torch.cat([part.bias for part in parts])
+            weight[: parts[0].out_features] *= first_scale
+            bias[: parts[0].out_features] *= first_scale
+            return weight, bias, self._typical.get(parts[0])
+
+        return self._product(joined)
+
+    def _product(self, weights: Weights) -> Linear:
+        return self._converted.next_product(weights) if self._converted else self.kernels.product(*weights())
 
     def _norm(self, norm: nn.LayerNorm) -> Linear:
         weight, bias, epsilon = self._own(norm.weight), self._own(norm.bias), norm.eps

@@ -7,6 +7,7 @@ data:
   max_source_tokens: 256
 model:
   base: untrained-pegasus
+  untrained: {vocabulary: 400}
   speaker_scale: 1.0
 train:
   epochs: 8
@@ -14,4 +15,5 @@ train:
   learning_rate: 3.0e-3
   precision: float32
 decode:
+  min_tokens: 20
   max_tokens: 40

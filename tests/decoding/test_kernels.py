@@ -12,7 +12,7 @@ from ray_summ.decoding.ancestry import Ancestry
 from ray_summ.decoding.compiled_attention import CompiledAttention
 from ray_summ.decoding.engine import top_candidates
 from ray_summ.decoding.kernels import choose_kernels, slot_kernels
-from ray_summ.decoding.products import Int8, cpu_product
+from ray_summ.decoding.products import cpu_product, int8_product
 from ray_summ.decoding.ragged_attention import RaggedAttention
 from ray_summ.decoding.transformer_step import TransformerGenerator
 from ray_summ.models.folders import FoundModel
@@ -21,7 +21,9 @@ from ray_summ.models.transformer import Transformer
 from ray_summ.text.documents import make_document
 from tests.tiny_models import save_tiny_model
 
-needs_int8 = pytest.mark.skipif(cpu_product(quantized=True) is not Int8, reason="no int8 kernels on this processor")
+needs_int8 = pytest.mark.skipif(
+    cpu_product(quantized=True) is not int8_product, reason="no int8 kernels on this processor"
+)
 
 
 def relative_error(product, rows, weight, bias):
@@ -47,7 +49,7 @@ def test_calibration_tames_an_outlying_input():
     weight, bias, rows = torch.randn(96, 256), torch.randn(96), torch.randn(128, 256)
     rows[:, 3] = 80 + 5 * torch.randn(128)
     plain, calibrated = (
-        relative_error(Int8(weight, bias, seen), rows[64:], weight, bias) for seen in (None, rows[:64])
+        relative_error(int8_product(weight, bias, seen), rows[64:], weight, bias) for seen in (None, rows[:64])
     )
     assert calibrated < plain / 4
 
@@ -55,8 +57,8 @@ def test_calibration_tames_an_outlying_input():
 @needs_int8
 def test_int8_does_not_saturate_without_vnni():
     script = (
-        "import torch; from ray_summ.decoding.products import Int8;"
-        "print(float(Int8(torch.ones(64, 256), torch.zeros(64), None)(torch.ones(4, 256)).min()))"
+        "import torch; from ray_summ.decoding.products import int8_product;"
+        "print(float(int8_product(torch.ones(64, 256), torch.zeros(64), None)(torch.ones(4, 256)).min()))"
     )
     output = subprocess.check_output([sys.executable, "-c", script], env=os.environ | {"ONEDNN_MAX_CPU_ISA": "AVX2"})
     assert float(output) == pytest.approx(256, rel=1e-4)
@@ -128,3 +130,23 @@ def test_compiled_attention_follows_float32_on_any_number_of_threads(tokens):
     alone = run(CompiledAttention(False))
     torch.set_num_threads(threads)
     assert torch.equal(alone, compiled)
+
+
+@needs_int8
+@torch.no_grad()
+def test_stored_weights_give_the_same_scores_and_a_damaged_file_is_replaced(tiny_bart, tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    model = Transformer(FoundModel(tiny_bart, None))
+
+    def scores(revision):
+        generator = TransformerGenerator(
+            model, None, choose_kernels(model.config, torch.device("cpu"), False), revision
+        )
+        return generator.advance([Move(generator.encode(generator.read(make_document("Hi.")), None), [2], [0], [0])])
+
+    expected = scores("first")
+    [file] = tmp_path.glob("ray-summ/*")
+    file.write_bytes(file.read_bytes()[:-9])
+    assert torch.equal(scores("first"), expected)
+    monkeypatch.setattr("ray_summ.decoding.converted.quantize", pytest.fail)
+    assert torch.equal(scores("first"), expected)
