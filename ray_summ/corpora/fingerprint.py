@@ -11,7 +11,7 @@ MAX_HASHED_BYTES = 2**30  # for a remote file, a sixty-fourth of that
 class Stamp(NamedTuple):
     size: int
     changed_at: int | None
-    digest: str | None  # None for a file too large to hash
+    digest: str | None  # of its content, unzipped; None for a file too large to hash
 
     @property
     def identity(self) -> str:
@@ -25,5 +25,5 @@ def stamp_of(file: DataFile, earlier: Stamp | None = None) -> Stamp:
         return earlier
     if (info.size or 0) > MAX_HASHED_BYTES // (1 if file.location.is_local else 64):
         return Stamp(info.size, info.mtime_ns, None)
-    with file.location.open_reading() as stream:
+    with file.open_bytes() as stream:
         return Stamp(info.size, info.mtime_ns, hashlib.file_digest(stream, "sha256").hexdigest()[:32])

@@ -4,6 +4,9 @@ Each inner loop runs along contiguous memory, where the compiler vectorises it. 
 threads changes no result.
 """
 
+from types import FunctionType
+from typing import Any
+
 import numpy as np
 from numba import njit, prange
 from numpy import float32
@@ -11,10 +14,28 @@ from numpy import float32
 CHANNELS = 4  # that share each pass over the source, with two rows
 TOKEN_STEP = 64  # a source is padded to a multiple of this, so that no loop has a remainder
 HIDDEN = float32(-1e4)
-_OPTIONS = {"fastmath": True, "cache": True, "nogil": True, "error_model": "numpy"}
 
 
-@njit(**_OPTIONS)
+def _compiled(function: Any, **options: Any) -> Any:
+    options |= {"fastmath": True, "nogil": True, "error_model": "numpy"}
+    try:
+        return njit(function, cache=True, **options)
+    except RuntimeError:  # there is nowhere to keep the machine code
+        return njit(function, **options)
+
+
+def _inner(function: Any) -> Any:
+    return _compiled(function, inline="always")
+
+
+def _alone_and_threaded(function: Any) -> tuple[Any, Any]:
+    """On one thread it needs no OpenMP, which some systems lack and a forked process cannot use."""
+    twin = FunctionType(function.__code__, function.__globals__)
+    twin.__qualname__ = f"{function.__qualname__}_threaded"  # the name under which its machine code is kept
+    return _compiled(function), _compiled(twin, parallel=True)
+
+
+@_compiled
 def _exponentiate(scores: np.ndarray) -> float32:
     """The softmax's numerators, in place. Returns their sum."""
     peak, total = HIDDEN, float32(0)
@@ -31,7 +52,7 @@ def _exponentiate(scores: np.ndarray) -> float32:
     return total
 
 
-@njit(parallel=True, **_OPTIONS)
+@_alone_and_threaded
 def quantize_source(projected: np.ndarray, levels: np.ndarray, scales: np.ndarray, centres: np.ndarray) -> None:
     """(tokens, channels) to `levels` (channels, padded tokens), with a centre and a scale for each channel."""
     tokens, channels = projected.shape
@@ -57,7 +78,7 @@ def quantize_source(projected: np.ndarray, levels: np.ndarray, scales: np.ndarra
                 column[token] = rounded[token, at]
 
 
-@njit(inline="always", **_OPTIONS)
+@_inner
 def _add_scores(q: np.ndarray, r: np.ndarray, keys: np.ndarray, c: int, scores: np.ndarray) -> None:
     """Adds to `scores` (2, tokens) what the channels from `c` on give to the queries `q` and `r`."""
     q0, q1, q2, q3, r0, r1, r2, r3 = q[c], q[c + 1], q[c + 2], q[c + 3], r[c], r[c + 1], r[c + 2], r[c + 3]
@@ -68,7 +89,7 @@ def _add_scores(q: np.ndarray, r: np.ndarray, keys: np.ndarray, c: int, scores: 
         scores[1, at] += r0 * k0 + r1 * k1 + r2 * k2 + r3 * k3
 
 
-@njit(inline="always", **_OPTIONS)
+@_inner
 def _weigh_values(weights: np.ndarray, values: np.ndarray, c: int, sums: np.ndarray) -> None:
     """Fills the channels from `c` on of `sums` (2, depth), from `weights` (2, tokens)."""
     a0 = a1 = a2 = a3 = b0 = b1 = b2 = b3 = float32(0)
@@ -81,7 +102,7 @@ def _weigh_values(weights: np.ndarray, values: np.ndarray, c: int, sums: np.ndar
     sums[1, c], sums[1, c + 1], sums[1, c + 2], sums[1, c + 3] = b0, b1, b2, b3
 
 
-@njit(parallel=True, **_OPTIONS)
+@_alone_and_threaded
 def attend_to_source(
     queries: np.ndarray, levels: np.ndarray, scales: np.ndarray, centres: np.ndarray, bias: np.ndarray, out: np.ndarray
 ) -> None:
@@ -110,7 +131,7 @@ def attend_to_source(
                     out[first + side, head, c] = pair[side, c] * shares[side] * scales[1, head, c] + centres[1, head, c]
 
 
-@njit(parallel=True, **_OPTIONS)
+@_alone_and_threaded
 def attend_to_summary(
     projected: np.ndarray, cache: np.ndarray, places: np.ndarray, ancestors: np.ndarray, out: np.ndarray
 ) -> None:

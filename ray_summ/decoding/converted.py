@@ -2,11 +2,13 @@
 
 import hashlib
 import os
+import zlib
 from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
+import torch
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save
 from torch import Tensor
@@ -17,6 +19,7 @@ from ray_summ.storage import Location
 
 CONVERSION = 1  # raise it when quantization, calibration or the order of the products changes
 FILES_KEPT = 3
+CHECKSUM = "checksum"
 Weights = Callable[[], tuple[Tensor, Tensor, Tensor | None]]
 
 
@@ -24,14 +27,20 @@ class ConvertedWeights:
     """The products in the order in which they are made. With no `revision`, nothing is stored."""
 
     def __init__(self, revision: str | None) -> None:
-        home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "ray-summ")
-        name = hashlib.sha256(f"{CONVERSION} {weight_levels()} {revision}".encode()).hexdigest()[:32]
-        self.file, self.made = home / f"{name}.safetensors" if revision else None, 0
+        self.file: Path | None = None
         self.products: dict[int, dict[str, Tensor]] = defaultdict(dict)
-        with suppress(OSError, SafetensorError):  # absent or damaged, so it is made again
-            for key, tensor in load_file(self.file).items() if self.file else ():
-                number, _, part = key.partition(".")
-                self.products[int(number)][part] = tensor
+        self.made = 0
+        with suppress(OSError, RuntimeError, SafetensorError):  # absent or damaged, so it is made again
+            if revision:
+                name = hashlib.sha256(f"{CONVERSION} {weight_levels()} {revision}".encode()).hexdigest()[:32]
+                self.file = Path(
+                    os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "ray-summ", f"{name}.safetensors"
+                )
+                tensors = load_file(self.file)
+                if tensors.pop(CHECKSUM, None) == _checksum(tensors):
+                    for key, tensor in tensors.items():
+                        number, _, part = key.partition(".")
+                        self.products[int(number)][part] = tensor
         self.was_stored = bool(self.products)
 
     def next_product(self, weights: Weights) -> Int8:
@@ -50,7 +59,11 @@ class ConvertedWeights:
                     f"{n}.{part}": tensor for n, parts in self.products.items() for part, tensor in parts.items()
                 }
                 self.file.parent.mkdir(parents=True, exist_ok=True)
-                Location.of(self.file).write_bytes(save(tensors))
+                Location.of(self.file).write_bytes(save(tensors | {CHECKSUM: _checksum(tensors)}))
             self.file.touch()
             for old in sorted(self.file.parent.glob("*.safetensors"), key=os.path.getmtime)[:-FILES_KEPT]:
                 old.unlink()
+
+
+def _checksum(tensors: dict[str, Tensor]) -> Tensor:
+    return torch.tensor(sum(zlib.crc32(tensor.numpy().data) for tensor in tensors.values()))

@@ -4,6 +4,7 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.nn import functional as F
 
 CPU_ROWS = 4  # of a vocabulary of 50,000, so many stay in a processor's cache
 
@@ -29,5 +30,6 @@ class _CrossEntropy(torch.autograd.Function):
 
 
 def summed_cross_entropy(logits: Tensor, labels: Tensor, smoothing: float) -> Tensor:
-    """`F.cross_entropy(logits.float(), labels, reduction="sum", label_smoothing=smoothing)`"""
+    if not logits.requires_grad:
+        return F.cross_entropy(logits.float(), labels, reduction="sum", label_smoothing=smoothing)
     return _CrossEntropy.apply(logits, labels, smoothing)

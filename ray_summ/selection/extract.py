@@ -38,7 +38,7 @@ def extract(weighed: Weighed, controls: Controls) -> Summary:
         else:
             passed_over.append(passage)
         # A short sentence that is beside the point is no answer.
-        lost_the_answer = passed_over and not chosen and weighed.on_topic
+        lost_the_answer = passed_over and not chosen and weighed.on_topic and controls.query
         if len(chosen) == wanted or len(passed_over) == PASSAGES_TRIED or lost_the_answer:
             break
     reason: FinishReason = "length" if passed_over else "stop"

@@ -20,6 +20,7 @@ from ray_summ.stages.cluster import (
     MODEL_WORKER_ENVIRONMENT,
     Workers,
     most_resources,
+    nodes_to_come,
     require_shared,
     require_visible,
     workers_that_fit,
@@ -73,8 +74,7 @@ def application(settings: ServiceSettings, hosted: list[HostedModel], default_fo
     cpus, gpus = (int(most_resources(name)) for name in ("CPU", "GPU"))
     working = sum(model.takes_controls for model in hosted) or 1
     nodes = [int(node["Resources"].get("CPU", 0)) for node in ray.nodes() if node["Alive"]]
-    if cpus > sum(nodes):  # nodes that are yet to start
-        nodes.append(cpus - sum(nodes))
+    nodes += nodes_to_come() if cpus > sum(nodes) else []
     replicas, largest_node = working * settings.min_replicas, max(nodes)
     fitting = (count for count in range(MOST_THREADS, 0, -1) if sum(node // count for node in nodes) >= replicas)
     if (threads := settings.threads or next(fitting, 1)) > largest_node:

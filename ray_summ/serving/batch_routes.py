@@ -37,8 +37,13 @@ def batch_routes(batches: Any, store: BatchStore, choose: Choose) -> APIRouter:
         hosted = choose(asked.model, Controls(query="any") if "query_column" in options else controls)
         if not (batch_id := await batches.reserve.remote(hosted.name, options)):
             raise HTTPException(429, "The service holds as many batches as it may: delete one, or wait.")
-        await asyncio.to_thread(store.receive, batch_id, file, suffix)
-        return await found(batches.start.remote(batch_id))
+        try:
+            await asyncio.to_thread(store.receive, batch_id, file, suffix)
+            return await found(batches.start.remote(batch_id))
+        except Exception:
+            await asyncio.to_thread(store.delete, batch_id)  # it may have been deleted while it was received
+            await batches.delete.remote(batch_id)
+            raise
 
     @router.post("", status_code=202, openapi_extra={"requestBody": _bodies()})
     async def create(request: Request) -> Batch:
@@ -65,7 +70,7 @@ def batch_routes(batches: Any, store: BatchStore, choose: Choose) -> APIRouter:
     @router.get("/{batch_id}/results", response_class=StreamingResponse)
     async def results(batch_id: BatchId) -> StreamingResponse:
         """JSON Lines, in the input's order. A batch that failed or was cancelled gives the rows that it has."""
-        if (await found(batches.get.remote(batch_id))).expires_at is None:
+        if (await found(batches.get.remote(batch_id))).state in ("receiving", "queued", "running"):
             raise HTTPException(409, "The batch has not ended: wait for it, or cancel it.")
         return StreamingResponse(await asyncio.to_thread(store.results, batch_id), media_type="application/x-ndjson")
 

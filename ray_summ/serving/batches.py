@@ -71,7 +71,7 @@ class Batches:
         return batch_id
 
     async def start(self, batch_id: str) -> Batch | None:
-        if batch := self.batches.get(batch_id):
+        if (batch := self.batches.get(batch_id)) and batch.state == "receiving":
             batch.state, batch.expires_at = "queued", None
             await asyncio.to_thread(self.store.save, batch.model_copy(), self.options[batch_id])
         return batch
@@ -83,7 +83,7 @@ class Batches:
         return self.batches.get(batch_id)
 
     async def cancel(self, batch_id: str) -> Batch | None:
-        if (batch := self.batches.get(batch_id)) and batch.state in UNFINISHED:
+        if (batch := self.batches.get(batch_id)) and batch.state in (*UNFINISHED, "receiving"):
             await self._end(batch, "cancelled")
         if stopped := self.running.get(batch_id):
             await stopped.wait()  # until its workers have stopped writing

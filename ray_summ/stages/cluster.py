@@ -82,6 +82,12 @@ def most_resources(name: str) -> float:
     return max(possible.get(name, 0), ray.cluster_resources().get(name, 0))
 
 
+def nodes_to_come() -> list[int]:
+    """The CPUs of some nodes of each type that the cluster can start."""
+    types = state.get_cluster_config().node_group_configs
+    return [int(kind.resources.get("CPU", 0)) for kind in types for _ in range(min(kind.max_count % 2**31, 64))]
+
+
 def cpus_to_come() -> int:
     """On nodes that the cluster starts when a job asks for them."""
     return min(int(most_resources("CPU") - ray.cluster_resources().get("CPU", 0)), MOST_CPUS_TO_ASK_FOR)

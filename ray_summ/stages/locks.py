@@ -1,10 +1,9 @@
 """One job at a time in a folder. A lock ends with its process, however that ends."""
 
-import _thread
 import threading
 import time
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
 from filelock import FileLock, Timeout
@@ -18,19 +17,20 @@ MISSED_BEATS = 5
 
 
 @contextmanager
-def locked(folder: Location) -> Iterator[None]:
+def locked(folder: Location) -> Iterator[Callable[[], None]]:
+    """Yields a check to call between pieces of work, which raises if the lock has been lost."""
     folder.make_folder()
     busy = UserError(f"Another job is using {folder}: wait for it, end it, or give --output another folder.")
     if not folder.is_local:
-        with _leased(folder / LOCK, busy):
-            yield
+        with _leased(folder / LOCK, busy) as require_held:
+            yield require_held
         return
     lock = FileLock((folder / LOCK).path)
     (folder / LOCK).attempt("write", _acquire, lock)
     if not lock.is_locked:
         raise busy
     try:
-        yield
+        yield lambda: None
     finally:
         lock.release()
 
@@ -41,7 +41,7 @@ def _acquire(lock: FileLock) -> None:
 
 
 @contextmanager
-def _leased(file: Location, busy: UserError) -> Iterator[None]:
+def _leased(file: Location, busy: UserError) -> Iterator[Callable[[], None]]:
     """Object stores have no locks, so the holder keeps rewriting a file. Watching it change needs no common clock."""
 
     def content() -> bytes:
@@ -52,9 +52,12 @@ def _leased(file: Location, busy: UserError) -> Iterator[None]:
             with suppress(StorageError):
                 if not content().startswith(own):  # after a long stall another job has taken over, so this one ends
                     lost.set()
-                    _thread.interrupt_main()
                     return
                 file.write_bytes(own + uuid.uuid4().hex.encode())
+
+    def require_held() -> None:
+        if lost.is_set():
+            raise busy
 
     seen = content()
     for _ in range(MISSED_BEATS if seen else 0):
@@ -68,10 +71,9 @@ def _leased(file: Location, busy: UserError) -> Iterator[None]:
     stopping, lost = threading.Event(), threading.Event()
     (beating := threading.Thread(target=beat, daemon=True)).start()
     try:
-        yield
+        yield require_held
     finally:
         stopping.set()
         beating.join()
-        if lost.is_set():
-            raise busy
+        require_held()
         file.remove()

@@ -41,12 +41,13 @@ def subtitle_turns(text: str) -> tuple[Turn, ...] | None:
         return None
     lines = [(_CUE_SPEAKER.match(text, start, end), end, time) for start, end, time in _cue_lines(text)]
     labels = Counter(opening["label"] for opening, _, _ in lines if opening and opening["label"])
-    # A line may have a colon for other reasons, so a label is believed if it recurs or most cues have one.
-    are_usual = 2 * labels.total() > len({time for _, _, time in lines})
-    names = {
-        name for name, count in labels.items() if are_usual or name.isupper() or (count > 1 and is_speaker(name, count))
-    }
-    names = {name for name in names if name[0] == "+" or is_speaker(name, labels[name])} if "<v" not in text else set()
+    # A line may have a colon for other reasons. So a label alone is no speaker, unless it recurs or is in capitals.
+    names = {name for name, count in labels.items() if name[0] == "+" or is_speaker(name, count)}
+    if "<v" in text or not names:
+        names = set()
+    elif 2 * labels.total() <= len({time for _, _, time in lines}):
+        are_labelled = len(names) > 1 or any(name.isupper() or labels[name] > 1 for name in names)
+        names = {name for name in names if are_labelled and (labels[name] > 1 or not name.islower())}
     turns: list[Turn] = []
     speaker = previous = ""
     for opening, end, time in lines:
@@ -73,8 +74,10 @@ def chat_export_turns(text: str) -> tuple[Turn, ...] | None:
             edited = _EDITED.search(text, max(message.end(), end - 40), end)
             turn = turn_at(text, speaker, message.end(), edited.start() if edited else end, message["time"])
             turns += [] if _NOT_SAID.match(turn.text) else [turn]
-    # A log has dated lines too, but no names on most of them.
-    return tuple(turns) if 2 * sum(bool(message["speaker"]) for message in messages) > len(messages) else None
+    # A log has dated lines too, but no names on most of them. A new group opens with several notices.
+    named = [bool(message["speaker"]) for message in messages]
+    is_chat = 2 * sum(named) > len(named) or (sum(named) > 1 and all(named[named.index(True) :]))
+    return tuple(turns) if is_chat else None
 
 
 def _cue_lines(text: str) -> Iterator[tuple[int, int, str]]:

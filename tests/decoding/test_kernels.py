@@ -146,7 +146,7 @@ def test_stored_weights_give_the_same_scores_and_a_damaged_file_is_replaced(tiny
 
     expected = scores("first")
     [file] = tmp_path.glob("ray-summ/*")
-    file.write_bytes(file.read_bytes()[:-9])
+    file.write_bytes(file.read_bytes()[:-900] + bytes(900))
     assert torch.equal(scores("first"), expected)
     monkeypatch.setattr("ray_summ.decoding.converted.quantize", pytest.fail)
     assert torch.equal(scores("first"), expected)

@@ -27,7 +27,9 @@ def open_workbook(file: DataFile, wanted: Wanted) -> Iterator[Table]:
         raise UserError(f"Cannot read {file}: {first_line(error)}. Save it again, with no password.") from error
     tables = {name: _below_header(sheet.iter_rows(), wanted) for name, sheet in sheets.items() if sheet.height}
     used = {name: sorted(n.casefold() for n in names if wanted(n)) for name, (names, _) in tables.items()}
-    chosen = [name for name in tables if used[name]] or list(tables)[:1]
+    is_table = {name: sum(map(bool, names)) > 1 for name, (names, _) in tables.items()}  # and not a title
+    chosen = [name for name in tables if used[name] and is_table[name]] or [name for name in tables if used[name]]
+    chosen = chosen or list(tables)[:1]
     if odd := [name for name in chosen if used[name] != used[chosen[0]]]:
         raise UserError(f"The sheets {chosen[0]!r} and {odd[0]!r} of {file} have different columns. Save one alone.")
     if not chosen:
@@ -46,10 +48,8 @@ def open_workbook(file: DataFile, wanted: Wanted) -> Iterator[Table]:
 def _below_header(values: Iterator[list[Any]], wanted: Wanted) -> tuple[list[str], Iterator[list[str]]]:
     rows = (list(map(_as_typed, row)) for row in values)
     head = list(islice(rows, HEADER_SEARCH_ROWS))
-    known = [sum(wanted(cell.strip()) for cell in row) for row in head]
-    # A title is one cell, and below the first header anything may be said.
-    at = next((row for row, count in enumerate(known) if count and sum(map(bool, head[row])) > 1), None)
-    at = max(range(len(head)), key=lambda row: (known[row], any(head[row]))) if at is None else at
+    # Above the header a line may have a known word, and below it so may a row. Neither has more of them.
+    at = max(range(len(head)), key=lambda row: (sum(wanted(cell.strip()) for cell in head[row]), any(head[row])))
     return [name.strip() for name in head[at]], chain(head[at + 1 :], rows)
 
 

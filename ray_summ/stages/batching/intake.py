@@ -60,10 +60,15 @@ class Input:
         """They would be summarized twice. But one document's name is its id, so there a new name is a new row."""
         earlier = {stamp.digest: name for name, stamp in gone.items() if stamp.digest}
         for name in self.new if gone else ():
-            if name.endswith(".gz") and name[:-3] in gone:
-                self.renamed[name[:-3]] = name
-            elif not holds_one_document(name) and (was := earlier.pop(self._stamp(name).digest or "", None)):
+            is_gzipped_copy = name.endswith(".gz") and name[:-3] in gone
+            if (is_gzipped_copy or not holds_one_document(name)) and (
+                was := earlier.pop(self._stamp(name).digest or "", None)
+            ):
                 self.renamed[was] = name
+            elif is_gzipped_copy:
+                raise UserError(
+                    f"{name} may repeat the rows of {name[:-3]}, but is not the same: rename it if it is new."
+                )
         for was, name in self.renamed.items():
             log.info(f"{name} is {was} under a new name, so it is not summarized again")
         now = set(self.renamed.values())

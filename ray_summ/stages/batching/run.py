@@ -53,7 +53,7 @@ def run_batch(
 ) -> BatchResult:
     identity, kind = _inspect(job)
     BatchFolder(output, identity, source_name(job))  # refuses another job's folder before anything is written in it
-    with locked(output):
+    with locked(output) as require_held:
         folder = BatchFolder(output, identity, source_name(job))
         source = Input(job, folder, not resources.yields_to_others)
         done = _count_written(folder)
@@ -63,11 +63,12 @@ def run_batch(
                 require_shared(output)
                 require_visible(job.model, job.selector)
                 source.take_new(_unit_size(job, kind, pool))
-                _summarize(source, pool, resources, retry_errors)
+                _summarize(source, pool, resources, retry_errors, require_held)
         errors, latest = folder.errors(), folder.manifest["latest_start"]
         failed = (
             2 * sum(errors.values()) > folder.rows or 2 * sum(folder.errors(latest).values()) > folder.rows - latest
         )
+        require_held()
         folder.finish(succeeded=not failed)
     notes = [f"{folder.rows:,} rows in {output}"]
     notes += [f"{done:,} were there already"] * bool(done)
@@ -126,6 +127,7 @@ def _summarize(
     pool: Workers,
     resources: Resources,
     retry_errors: bool,
+    require_held: Callable[[], None],
 ) -> None:
     job, folder = source.job, source.folder
     left, again = _units_left(folder, retry_errors)
@@ -158,6 +160,7 @@ def _summarize(
             done += len(unit)
             owners[unit.start].errors.pop(unit.start, None)
             owners[unit.start].errors |= {unit.start: errors} if errors else {}
+        require_held()
         progress.update(done, folder.rows)
         if resources.on_progress:
             resources.on_progress(done, folder.rows)
