@@ -7,9 +7,10 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from ray_summ.text.passages import Passage
 from ray_summ.text.terms import terms_of
+from ray_summ.text.words import count_words
 
 NEIGHBOURHOOD = 40  # passages; a long text has many subjects, and each has its own centre
-OPENING_CHARACTERS = 600
+OPENING_WORDS = 100
 LEAST_POSITION_WEIGHT = 0.25
 LEAST_CENTRALITY_WEIGHT = 0.4
 FULL_TERMS = 6  # a passage with fewer says too little
@@ -39,10 +40,10 @@ class Salience:
         best, weights, before = max(centrality) or 1, [], 0
         for passage, terms, central in zip(self.passages, self.terms, centrality, strict=True):
             # Articles open with their point, and conversations with greetings.
-            position = 1 if passage.speaker else max(LEAST_POSITION_WEIGHT, (1 + before / OPENING_CHARACTERS) ** -0.5)
+            position = 1 if passage.speaker else max(LEAST_POSITION_WEIGHT, (1 + before / OPENING_WORDS) ** -0.5)
             central = LEAST_CENTRALITY_WEIGHT + (1 - LEAST_CENTRALITY_WEIGHT) * central / best
             weights.append(position * central * min(1, (len(terms) + 1) / FULL_TERMS))
-            before += len(passage.text)
+            before += count_words(passage.text)
         return weights
 
     def ranking(self, weights: Sequence[float], among: Sequence[int], spread_over: int | None) -> Iterator[int]:
@@ -73,8 +74,8 @@ class Salience:
                 yield index
 
     def _centre(self, passages: Iterable[tuple[str, ...]]) -> Vector:
-        """A term that one passage has links it to no other, so it counts for nothing."""
-        counts = Counter(term for terms in passages for term in terms)
+        """A term that one passage has links it to no other, and numbers link only dates and citations."""
+        counts = Counter(term for terms in passages for term in terms if not term.isdigit())
         centre = {term: math.log(count) * self.rarity[term] for term, count in counts.items() if count > 1}
         norm = math.hypot(*centre.values())
         return {term: value / norm for term, value in centre.items()}
