@@ -4,6 +4,7 @@ import logging
 import math
 import os
 import uuid
+import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -60,6 +61,8 @@ def connected(address: str | None = None, metrics_port: int | None = None) -> It
                 else:
                     _join(address)
             stack.callback(ray.shutdown)
+        stack.enter_context(warnings.catch_warnings())
+        warnings.filterwarnings("ignore", message="`ray_remote_args` is deprecated")
         context = ray.data.DataContext.get_current()
         for setting in ("enable_progress_bars", "print_on_execution_start"):
             stack.callback(setattr, context, setting, getattr(context, setting))
