@@ -17,6 +17,7 @@ LEAST_ANSWER_WORDS = 30
 CHARACTERS_A_WORD_ASKED = 18  # three words read for each one written
 # A generator writes about the start of what it reads, so a long summary of a long text is written in sections.
 SECTION_WORDS, MOST_SECTIONS, WINDOWS_FOR_SECTIONS = 25, 16, 2
+OPENING_SHARE = 0.7  # of what is read of an article is its opening, unbroken; the longer the text, the less
 FIT_MARGIN = 0.98
 
 
@@ -55,7 +56,9 @@ def choose_readings(
     is_long = not weighed.on_topic and weighed.characters > WINDOWS_FOR_SECTIONS * window
     count = min(asked_words // SECTION_WORDS, MOST_SECTIONS, 2 * weighed.characters // window) if is_long else 1
     if count < 3:
-        yield _reading(generator, weighed, controls, room, None)
+        is_plain_prose = not (weighed.on_topic or weighed.passages[-1].speaker)
+        opening = is_plain_prose * OPENING_SHARE * room * min(1, WINDOWS_FOR_SECTIONS * window / weighed.characters)
+        yield _reading(generator, weighed, controls, room, None, opening)
         return
     before = list(accumulate((len(passage.text) for passage in weighed.passages), initial=0))
     bounds = sorted({bisect_left(before, before[-1] * number // count) for number in range(count + 1)})
@@ -68,10 +71,12 @@ def choose_readings(
         yield _reading(generator, weighed, own, own_room, range(start, stop))
 
 
-def _reading(generator: Generator, weighed: Weighed, controls: Controls, room: int, among: range | None) -> Reading:
+def _reading(
+    generator: Generator, weighed: Weighed, controls: Controls, room: int, among: range | None, opening: float = 0
+) -> Reading:
     # What others said is no way to fill a summary of one speaker.
     least_words = 0 if weighed.speaker else max(LEAST_ANSWER_WORDS, 2 * (controls.words or 0))
-    chosen = list(weighed.best(room, least_words, among))
+    chosen = list(weighed.best(room, least_words, among, opening))
     while True:
         excerpt = Excerpt.of(_arranged(chosen, by_rank=bool(weighed.on_topic and controls.query)))
         weights = None

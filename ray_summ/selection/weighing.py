@@ -22,6 +22,7 @@ from ray_summ.text.words import count_words
 SALIENCE_IN_PROSE, SALIENCE_IN_SPEECH = 0.5, 3.0
 ON_TOPIC = 0.003  # of the best passage's relevance
 LEAST_SPEAKER_TERMS = 2
+OPENING_WEIGHT = 1000.0  # more than a full section costs
 USUAL_WORDS = 30  # what a trained selector is told when no length is asked for
 
 
@@ -50,8 +51,13 @@ class Weighed:
         terms = zip(self.passages, self.salience.terms, strict=True)
         return sum(len(own) for passage, own in terms if passage.speaker == self.speaker) >= LEAST_SPEAKER_TERMS
 
-    def best(self, room: int, least_words: int = 0, among: range | None = None) -> Iterator[Passage]:
-        """Best first, until `room` characters are full. Passages off the topic come only to reach `least_words`."""
+    def best(
+        self, room: int, least_words: int = 0, among: range | None = None, opening: float = 0
+    ) -> Iterator[Passage]:
+        """Best first, until `room` characters are full. Passages off the topic come only to reach `least_words`.
+
+        Those in the first `opening` characters come before all others.
+        """
         indices, on_topic = among or range(len(self.passages)), self.on_topic
         groups: list[Sequence[int]] = [indices]
         if on_topic:
@@ -59,8 +65,11 @@ class Weighed:
         # An answer is where it is, but a summary covers the text.
         spread = room if on_topic is None or self.speaker else None
         words, turns = 0, set()
+        weights = [
+            weight + OPENING_WEIGHT * (p.end <= opening) for weight, p in zip(self.weights, self.passages, strict=True)
+        ]
         for group in filter(None, groups):
-            for index in self.salience.ranking(self.weights, group, spread):
+            for index in self.salience.ranking(weights, group, spread):
                 passage = self.passages[index]
                 room -= len(passage.text if passage.turn in turns else passage.attributed) + 1
                 if words and (room < 0 or (on_topic and not on_topic[index] and words >= least_words)):
