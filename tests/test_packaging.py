@@ -32,7 +32,7 @@ def test_the_cluster_file_fits_rays_schema_and_opens_nothing():
 
 def test_the_wheel_has_every_file_of_the_package(tmp_path):
     subprocess.run([sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path], cwd=PROJECT, check=True)
-    files = (path for path in (PROJECT / "ray_summ").rglob("*") if path.is_file() and path.suffix != ".pyc")
+    files = (path for path in (PROJECT / "ray_summ").rglob("*") if path.is_file() and "__pycache__" not in path.parts)
     with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
         assert {path.relative_to(PROJECT).as_posix() for path in files} <= set(wheel.namelist())
 

@@ -36,7 +36,8 @@ def serve(
     with connected(address, metrics_port):
         if ray_serve.status().applications:
             raise UserError("This cluster already runs Serve: deploy with a config file, or use --address local.")
-        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, signal.default_int_handler)
         log.info(f"Loading {', '.join(model.name for model in hosted)}")
         try:
             ray_serve.start(proxy_location="HeadOnly", http_options={"host": host, "port": port})

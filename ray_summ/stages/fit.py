@@ -65,7 +65,8 @@ def fit(job: FitJob, workers: Workers, run: Location, on_validation: Listener | 
     scratch = run / "_ray"
     trainer = ray.train.torch.TorchTrainer(
         _train_on_worker,
-        train_loop_config={"job": job, "threads": workers.cpus, "messages": messages},
+        # By reference, so that Train's controller need not import the model's libraries to pass it on.
+        train_loop_config={"job": ray.put(job), "threads": workers.cpus, "messages": messages},
         scaling_config=ray.train.ScalingConfig(
             num_workers=workers.count,
             use_gpu=bool(workers.gpus),
@@ -107,7 +108,7 @@ def _cause(failure: Exception) -> str:
 
 
 def _train_on_worker(config: dict[str, Any]) -> None:
-    job: FitJob = config["job"]
+    job: FitJob = ray.get(config["job"])
     torch.set_flush_denormal(True)  # gradients through long recurrences get that small, and processors crawl on them
     torch.set_num_threads(config["threads"])
     try:

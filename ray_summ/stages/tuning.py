@@ -12,7 +12,7 @@ import ray
 from ray import tune
 from ray.tune.schedulers import ASHAScheduler
 
-from ray_summ.errors import first_line
+from ray_summ.errors import RowError, UserError, first_line
 from ray_summ.reports.sweep_results import Outcome
 from ray_summ.stages.cluster import Workers
 from ray_summ.stages.progress import log
@@ -21,6 +21,7 @@ from ray_summ.stages.trial import Trial
 from ray_summ.training.checkpoint_store import CheckpointStore
 from ray_summ.training.sweep_plan import PLACEMENT
 
+CAUSE = "_error.json"  # Tune does not hand a trial's error to its callbacks
 FIRST_RUNG = 20  # in percent of a trial's steps; the others are at 40 and 80
 # The sweep's folder has its own logs and state. An interrupt must reach us, not end Tune's run as if it were done.
 QUIET_TUNE = dict.fromkeys(
@@ -60,7 +61,14 @@ def _drive(config: dict[str, Any], trials: dict[str, Any], workers: Workers, rep
         if reports and percent < 100 and not _is_baseline(trial.settings):
             tune.report({"percent": percent, "loss": loss})
 
-    trial.run(workers, on_validation)
+    (trial.folder / CAUSE).remove()
+    try:
+        trial.run(workers, on_validation)
+    except Exception as error:
+        (trial.folder / CAUSE).write_json(
+            first_line(error) if isinstance(error, UserError) else RowError.internal(error).detail
+        )
+        raise
 
 
 def _is_baseline(settings: dict[str, Any]) -> bool:
@@ -89,10 +97,8 @@ class _Recorder(tune.Callback):
         self._end(trial.config["name"], None, trial.last_result.get("percent", 100))
 
     def on_trial_error(self, iteration: int, trials: Any, trial: Any, **info: Any) -> None:
-        error = trial.get_pickled_error()
-        self._end(
-            trial.config["name"], first_line(getattr(error, "cause", error)) if error else "its process died", 100
-        )
+        cause = self.trials[name := trial.config["name"]].folder / CAUSE
+        self._end(name, cause.read_json() if cause.exists() else "its process died", 100)
 
     def _end(self, name: str, error: str | None, percent: float) -> None:
         trial, error = self.trials[name], error and error.partition(". See the column")[0]

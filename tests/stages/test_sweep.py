@@ -11,33 +11,40 @@ from ray_summ.stages.tuning import _asha
 from tests.processes import ray_summ, wait_for
 from tests.tiny_models import sample_rows
 
-SMALL = ["train.epochs=2", "data.limit=32", "data.eval_limit=6", "decode.max_tokens=8", "sweep.trials_at_once=2"]
+SMALL = [
+    "train.epochs=2",
+    "data.limit=32",
+    "data.eval_limit=6",
+    "decode.min_tokens=0",
+    "decode.max_tokens=8",
+    "sweep.trials_at_once=2",
+]
 
 
 def test_a_sweep_outlives_a_kill_and_a_failed_trial_and_repeats_nothing(tmp_path):
     rows = sample_rows(split="test")[:6]
     rows[0]["dialogue"] += " <script>alert(1)</script>"
     (test := tmp_path / "test.json").write_text(json.dumps(rows))
-    output, settings = tmp_path / "sweep", [*SMALL, f"data.test={test}", "train.epochs=30", "train.validate_every=10"]
-    first = [*settings, "sweep.grid.model.placement=none,0-7+32-39,fourth-quarter"]
+    output, settings = tmp_path / "sweep", [*SMALL, f"data.test={test}", "train.epochs=20", "train.validate_every=8"]
+    first = [*settings, "sweep.grid.model.placement=none,fourth-quarter"]
     with ray_summ("sweep", *first, "--output", output):
-        finished = wait_for(lambda: next(output.glob("trials/*/trial.json"), None))
         progress = wait_for(lambda: next(output.glob("trials/fourth*/checkpoints/*/state.json"), None))
     assert not json.loads(progress.read_text())["finished"]
-    stamp = finished.stat().st_mtime_ns
     with connected("local"):
-        # On a PEGASUS, auto is fourth-quarter, so a trial that was left alone stands beside the one that was killed.
-        sweep(overrides=[*settings, "sweep.grid.model.placement=none,0-7+32-39,fourth-quarter,auto"], output=output)
+        sweep(overrides=first, output=output)
+        stamps = {path: path.stat().st_mtime_ns for path in output.glob("trials/*/trial.json")}
+        # On a PEGASUS these are fourth-quarter's dimensions, so a trial that was left alone joins the killed one.
+        added = [*settings, "sweep.grid.model.placement=none,fourth-quarter,24-31+56-63"]
+        sweep(overrides=added, output=output)
         diverging = ["model.placement=none", "sweep.grid.train.learning_rate=3e-3,1e30"]
         done = sweep(overrides=[*settings, *diverging], output=output)
-    assert finished.stat().st_mtime_ns == stamp
+    assert [path.stat().st_mtime_ns == stamp for path, stamp in stamps.items()] == [True, True]
 
-    none, own, killed, alone, failed = done.results["variants"]
+    none, killed, alone, failed = done.results["variants"]
     assert (killed["scores"], killed["trials"][0]["losses"]) == (alone["scores"], alone["trials"][0]["losses"])
-    assert own["dimensions"] == [*range(8), *range(32, 40)]
-    assert (own["baseline"], done.results["comparisons"]) == (none["name"], 12)
+    assert (alone["baseline"], done.results["comparisons"]) == (none["name"], 8)
     assert "not finite" in failed["trials"][0]["error"]
-    winner = min((v["trials"][0] for v in (none, own, killed, alone)), key=lambda trial: trial["validation_loss"])
+    winner = min((v["trials"][0] for v in (none, killed, alone)), key=lambda trial: trial["validation_loss"])
     assert done.results["winner"] == winner["name"]
     written = [
         json.loads(line)["summary"] for line in (output / "trials" / winner["name"] / "predictions.jsonl").open()
@@ -59,7 +66,7 @@ def test_a_sweep_outlives_a_kill_and_a_failed_trial_and_repeats_nothing(tmp_path
 def test_early_stopping_ends_a_poor_trial(tmp_path):
     settings = ["sweep.grid.train.learning_rate=3e-3,1e-9", "sweep.early_stopping=true", "sweep.trials_at_once=1"]
     settings += ["sweep.choose_by=rouge"]
-    done = sweep(overrides=[*SMALL, *settings, "train.epochs=40", "train.validate_every=8"], output=tmp_path / "sweep")
+    done = sweep(overrides=[*SMALL, *settings, "train.epochs=30", "train.validate_every=6"], output=tmp_path / "sweep")
     assert [variant["trials"][0]["status"] for variant in done.results["variants"]] == ["finished", "stopped"]
     assert not list(tmp_path.glob("sweep/trials/*/checkpoints"))
     assert done.results["chosen_by"] == "validation ROUGE"

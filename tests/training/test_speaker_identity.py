@@ -24,10 +24,13 @@ def dialogue(draw):
     return [(speaker, "hello") for speaker in speakers] + turns, fruits[0]
 
 
-@pytest.mark.parametrize(("placement", "least", "most"), [("fourth-quarter", 0.95, 1), ("none", 0, 0.5)])
+@pytest.mark.parametrize(("placement", "least", "most"), [("fourth-quarter", 0.95, 1), ("none", 0.1, 0.5)])
 def test_only_speaker_embeddings_can_tell_who_said_it(tmp_path, write_shards, placement, least, most):
     settings = {"model.placement": placement, "model.dropout": 0, "train.epochs": 1, "train.batch_size": 16}
-    recipe, draw = load_recipe("quickstart-sweep", settings | {"decode.beams": 1}), random.Random(0)
+    recipe, draw = (
+        load_recipe("quickstart-sweep", settings | {"decode.beams": 1, "decode.min_tokens": 0}),
+        random.Random(0),
+    )
     model = build_model(recipe, UntrainedPegasus.for_texts([*FRUITS, "hello"], vocabulary=10, width=32, layers=1))
     maker = TransformerExamples(model.subwords(), 8, drop_long=False)
     examples = [maker(make_document(turns), fruit, None)[0] for turns, fruit in (dialogue(draw) for _ in range(4000))]
