@@ -96,7 +96,9 @@ def _arranged(best_first: list[Passage], by_rank: bool) -> list[Passage]:
         return sorted(best_first)
     runs: list[list[Passage]] = []
     for passage in sorted(best_first):
-        if not runs or passage.number > runs[-1][-1].number + 1:
+        # An article's own opening would outshine the answer that follows it. In a dialogue, what precedes is context.
+        leads = passage is best_first[0] and not passage.speaker
+        if not runs or leads or passage.number > runs[-1][-1].number + 1:
             runs.append([])
         runs[-1].append(passage)
     ranks = {passage.number: rank for rank, passage in enumerate(best_first)}

@@ -52,7 +52,7 @@ def readings(summarizer, text, **controls):
 def test_a_query_finds_a_fact_anywhere_in_a_long_text(writer, place):
     text = " ".join([*NOTICES[:place], FACT, *NOTICES[place:]])
     [reading] = readings(writer, text, query="Who painted the zeppelin?")
-    assert FACT in reading.text
+    assert reading.text.startswith(FACT)
     assert len(reading.source.tokens) <= WINDOW
     answer = load("extract").summarize(text, query="Who painted the zeppelin?", sentences=1)
     assert answer.text == FACT
