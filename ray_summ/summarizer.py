@@ -192,7 +192,8 @@ class Summarizer:
             return Ticket(baseline_summary(self.model, document))
         if self._writer is None:
             return Ticket(extract(self._weigher.weigh(document, controls, by_trained=True, verbatim=True), controls))
-        return Ticket(draft=self._writer.draft(document, controls, self._weigher))
+        draft = self._writer.draft(document, controls, self._weigher)
+        return Ticket(draft) if isinstance(draft, Summary) else Ticket(draft=draft)
 
     def _finish(self, ticket: Ticket, request_id: int, outcome: Result | RowError) -> None:
         if isinstance(outcome, RowError):

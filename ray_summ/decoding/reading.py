@@ -74,8 +74,9 @@ def choose_readings(
 def _reading(
     generator: Generator, weighed: Weighed, controls: Controls, room: int, among: range | None, opening: float = 0
 ) -> Reading:
-    # What others said is no way to fill a summary of one speaker.
-    least_words = 0 if weighed.speaker else max(LEAST_ANSWER_WORDS, 2 * (controls.words or 0))
+    # Given more than the answer, a generator writes about the rest. Only a turn needs others around it to make sense.
+    needs_context = bool(weighed.passages[-1].speaker) and not weighed.speaker
+    least_words = needs_context * max(LEAST_ANSWER_WORDS, 2 * (controls.words or 0))
     chosen = list(weighed.best(room, least_words, among, opening))
     while True:
         excerpt = Excerpt.of(_arranged(chosen, by_rank=bool(weighed.on_topic and controls.query)))

@@ -9,7 +9,7 @@ from ray_summ.decoding.engine import Engine, Request
 from ray_summ.decoding.hypothesis import Result
 from ray_summ.decoding.length import plan_length, planned_words
 from ray_summ.decoding.presets import Preset
-from ray_summ.decoding.reading import Reading, choose_readings
+from ray_summ.decoding.reading import LEAST_ANSWER_WORDS, Reading, choose_readings
 from ray_summ.errors import RowError
 from ray_summ.models.generator import Generator, SearchSettings
 from ray_summ.models.selector import Selector
@@ -71,7 +71,7 @@ class Writer:
         self.generate_settings = generate_settings
         self.engine = Engine(generator)
 
-    def draft(self, document: Document, controls: Controls, weigher: Weigher) -> Draft:
+    def draft(self, document: Document, controls: Controls, weigher: Weigher) -> Draft | Summary:
         """Select, then read. It leaves the engine alone, so other threads may step meanwhile."""
         whole, trained = Reading(document, self.generator.read(document), controls), weigher.trained
         fraction = whole.source.read_fraction
@@ -89,11 +89,17 @@ class Writer:
         window = max(window, LEAST_WINDOW_CHARACTERS)
         narrowed = narrowed or (weighed.characters // 2 + LEAST_WINDOW_CHARACTERS if by_trained else None)
         readings = list(choose_readings(self.generator, weighed, controls, window, narrowed))
+        read = sum(r.source.read_fraction * len(passage.text) for r in readings for passage in r.passages())
+        fraction = min(1.0, read / weighed.characters)
+        if weighed.on_topic and not (trained or document.turns) and _is_its_own_summary(readings[0]):
+            answer, passages = " ".join(readings[0].text.split()), sorted(readings[0].passages())
+            evidence = tuple(passage.span(weighed.weights[passage.number]) for passage in passages)
+            return Summary(answer, count_words(answer), "stop", fraction, evidence)
         words = count_words(document.text)
         subject = as_written(weighed.speaker) if weighed.speaker and weighed.speaker_says_something else None
-        parts = [self._part(reading, words, None if by_trained else trained, subject) for reading in readings]
-        read = sum(r.source.read_fraction * len(passage.text) for r in readings for passage in r.passages())
-        return Draft(parts, min(1.0, read / weighed.characters))
+        return Draft(
+            [self._part(reading, words, None if by_trained else trained, subject) for reading in readings], fraction
+        )
 
     def _part(self, reading: Reading, document_words: int, trained: Selector | None, subject: str | None) -> Part:
         generator, controls, source, text = self.generator, reading.controls, reading.source, reading.text
@@ -119,3 +125,9 @@ class Writer:
             settings, budget = replace(settings, forced_tokens=(*opening, *name)), replace(budget, subject=subject)
         budget = replace(budget, counts_down=controls.enforced and generator.counts_down and words is not None)
         return Part(reading, Request(source, settings, budget, words), word_weights)
+
+
+def _is_its_own_summary(answer: Reading) -> bool:
+    """One short sentence that fits the budget. A generator could only lose part of it."""
+    most = answer.controls.word_limit or LEAST_ANSWER_WORDS
+    return len(answer.passages()) == 1 and answer.source.read_fraction == 1 and count_words(answer.text) <= most

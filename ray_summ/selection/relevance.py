@@ -10,7 +10,8 @@ from ray_summ.text.terms import terms_of
 
 CHUNK_CHARACTERS = 600  # a sentence alone often does not say what it is about
 CHUNKS_SPLIT = 6  # the best chunks' sentences are then scored one by one
-SENTENCE_SHARE = 0.4  # of a sentence's distance from its chunk's best, which it loses
+# What a sentence loses of its distance from its chunk's best. In speech, one sentence alone says less.
+SHARE_IN_PROSE, SHARE_IN_SPEECH = 0.7, 0.4
 TEMPERATURE = 2.0
 # In logits. Below the first nothing is a match, and below the second only what shares a word with the query.
 NO_MATCH, WEAK_MATCH = -10.5, -8.0
@@ -33,7 +34,8 @@ def relevance_weights(scorer: Scorer, passages: Sequence[Passage], query: str) -
         own = {index: next(alone) for index in chunks[at]}
         peak = max(own.values())
         for index, logit in own.items():
-            logits[index] = max(by_chunk[at], peak) - SENTENCE_SHARE * (peak - logit)
+            share = SHARE_IN_SPEECH if passages[index].speaker else SHARE_IN_PROSE
+            logits[index] = max(by_chunk[at], peak) - share * (peak - logit)
     top = max(logits)
     shares_a_word = not set(terms_of(query)).isdisjoint(term for at in best for term in terms_of(texts[at]))
     if top < (NO_MATCH if shares_a_word else WEAK_MATCH):

@@ -20,7 +20,7 @@ from ray_summ.text.words import count_words
 
 # Salience's exponent beside a control. Much that is said in a meeting is on the topic and still says nothing.
 SALIENCE_IN_PROSE, SALIENCE_IN_SPEECH = 0.5, 3.0
-ON_TOPIC = 0.003  # of the best passage's relevance
+ON_TOPIC_IN_PROSE, ON_TOPIC_IN_SPEECH = 0.03, 0.003  # of the best passage's relevance
 LEAST_SPEAKER_TERMS = 2
 OPENING_WEIGHT = 1000.0  # more than a full section costs
 USUAL_WORDS = 30  # what a trained selector is told when no length is asked for
@@ -125,7 +125,8 @@ class Weigher:
         steered = _product(steering)
         exponent = SALIENCE_IN_SPEECH if document.turns and not (speaker or verbatim) else SALIENCE_IN_PROSE
         weights = _product([steered, [weight**exponent for weight in weights]])
-        return Weighed(salience, weights, [weight >= ON_TOPIC for weight in steered], speaker)
+        least = ON_TOPIC_IN_SPEECH if document.turns else ON_TOPIC_IN_PROSE
+        return Weighed(salience, weights, [weight >= least for weight in steered], speaker)
 
 
 def _product(factors: Iterable[list[float]]) -> list[float]:

@@ -51,7 +51,8 @@ def readings(summarizer, text, **controls):
 @pytest.mark.parametrize("place", [0, 12, len(NOTICES)])
 def test_a_query_finds_a_fact_anywhere_in_a_long_text(writer, place):
     text = " ".join([*NOTICES[:place], FACT, *NOTICES[place:]])
-    [reading] = readings(writer, text, query="Who painted the zeppelin?")
+    assert writer.summarize(text, query="Who painted the zeppelin?").text == FACT
+    [reading] = readings(writer, text, query="Who painted the zeppelin?", words=4)
     assert reading.text.startswith(FACT)
     assert len(reading.source.tokens) <= WINDOW
     answer = load("extract").summarize(text, query="Who painted the zeppelin?", sentences=1)
