@@ -75,7 +75,7 @@ async def measure(options: argparse.Namespace, server: subprocess.Popen) -> None
             pairs.append((time.perf_counter() - started, (await ask(client, text))[1]))
         alone, extra = statistics.median(a for a, _ in pairs), statistics.median(b - a for a, b in pairs)
         print(f"one request: {1000 * alone:.0f} ms directly, and a median of {1000 * extra:.0f} ms more")
-        for _ in range(2):
+        for _ in range(options.overloads):
             before = gigabytes(server)
             answers = await asyncio.gather(*(ask(client, texts[n % len(texts)][:300]) for n in range(10 * HELD)))
             slowest = max(seconds for answer, seconds in answers if not answer.is_success)
@@ -90,6 +90,7 @@ def main() -> None:
     parser.add_argument("--documents", type=int, default=48)
     parser.add_argument("--alone", type=int, default=15)
     parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--overloads", type=int, default=2)
     parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
     parser.add_argument("--port", type=int, default=8765)
     options = parser.parse_args()

@@ -2,9 +2,13 @@
 
 import asyncio
 import logging
+import sys
 import threading
 import time
+from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
+from importlib import import_module
 from queue import SimpleQueue
 
 from ray.serve import metrics
@@ -22,14 +26,28 @@ SECONDS_BUCKETS = [0.05, 0.1, 0.25, 0.5, 1, 2, 5, 10, 30, 60, 180]
 
 
 class Stepper:
-    """Drives a summarizer from a thread of its own. Cancelling a future frees its place at the next step."""
+    """Drives a summarizer from a thread of its own. Cancelling a future frees its place at the next step.
 
-    def __init__(self, summarizer: Summarizer) -> None:
-        self.summarizer, self.failed_steps = summarizer, 0  # in a row
-        self._selecting = ThreadPoolExecutor(SELECTING_THREADS)
+    Only that thread may use several cores, so it loads the model too. A second team of OpenMP threads, even an idle
+    one, makes the first sleep between operations.
+    """
+
+    def __init__(self, load: Callable[[], Summarizer]) -> None:
+        self.failed_steps = 0  # in a row
+        self._selecting = ThreadPoolExecutor(SELECTING_THREADS, initializer=_use_threads, initargs=(1,))
         self._arrivals: SimpleQueue[tuple[Ticket, Future[Summary]]] = SimpleQueue()
-        self.thread = threading.Thread(target=self._step, daemon=True)
+        self.thread = threading.Thread(target=self._run, args=(load, loaded := Future[None]()), daemon=True)
         self.thread.start()
+        loaded.result()
+
+    def _run(self, load: Callable[[], Summarizer], loaded: Future[None]) -> None:
+        try:
+            self.summarizer = load()
+        except Exception as error:
+            loaded.set_exception(error)
+            return
+        loaded.set_result(None)
+        self._step()
 
     def submit(self, record: Record, controls: Controls) -> Future[Summary]:
         self._selecting.submit(self._select, record, controls, future := Future[Summary]())
@@ -73,17 +91,26 @@ def _settle(future: Future[Summary], outcome: Summary | Exception) -> None:
         future.set_exception(outcome) if isinstance(outcome, Exception) else future.set_result(outcome)
 
 
+def _use_threads(count: int) -> None:
+    if torch := sys.modules.get("torch"):
+        torch.get_num_threads()  # settles this thread's number, which a later call from another would otherwise set
+        torch.set_num_threads(count)
+
+
+def _load(hosted: HostedModel, threads: int, device: str) -> Summarizer:
+    if hosted.model not in WITHOUT_WEIGHTS or hosted.takes_query:
+        import_module("torch")
+    _use_threads(threads)
+    summarizer = Summarizer.load(hosted.model, preset=hosted.preset, selector=hosted.selector, device=device)
+    if hosted.takes_query:
+        summarizer.check(Controls(query="any"))  # now, so that no client makes it load a model
+    return summarizer
+
+
 class Online:
     def __init__(self, hosted: HostedModel, threads: int, device: str) -> None:
         keep_to_loopback()
-        if hosted.model not in WITHOUT_WEIGHTS or hosted.takes_query:
-            import torch
-
-            torch.set_num_threads(threads)
-        summarizer = Summarizer.load(hosted.model, preset=hosted.preset, selector=hosted.selector, device=device)
-        if hosted.takes_query:
-            summarizer.check(Controls(query="any"))  # now, so that no client makes it load a model
-        self.stepper, self.tags = Stepper(summarizer), {"model": hosted.name}
+        self.stepper, self.tags = Stepper(partial(_load, hosted, threads, device)), {"model": hosted.name}
         self.summaries = metrics.Counter("summ_summaries", "Summaries, by how they ended.", ("model", "finish_reason"))
         self.seconds = metrics.Histogram("summ_seconds", "Time in a replica.", SECONDS_BUCKETS, ("model",))
 

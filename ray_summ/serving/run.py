@@ -1,5 +1,6 @@
 """Runs the service in the foreground until it is interrupted."""
 
+import os
 import signal
 import socket
 import threading
@@ -33,6 +34,8 @@ def serve(
             f"Cannot listen on {host}:{port} ({error.strerror}): choose another --port or --host."
         ) from error
     hosted = settings.hosted()
+    # Ray lowers its workers' priority, and a replica whose thread is interrupted stalls all of its others.
+    os.environ.setdefault("RAY_worker_niceness", "0")
     with connected(address, metrics_port):
         if ray_serve.status().applications:
             raise UserError("This cluster already runs Serve: deploy with a config file, or use --address local.")

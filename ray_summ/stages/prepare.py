@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import pickle
 import uuid
 from collections import Counter
 from dataclasses import dataclass
@@ -101,7 +102,7 @@ class Preparation:
             pieces = ray.data.from_items([vars(unit) for unit in units], override_num_blocks=len(units))
             progress, done = Progress(f"prepare {name}", "rows"), 0
             shards: list[dict[str, Any]] = []
-            for shard in pieces.map(partial(write_shard, maker, scratch, folder)).iter_rows():
+            for shard in pieces.map(partial(write_shard, pickle.dumps(maker), scratch, folder)).iter_rows():
                 shards.append(shard)
                 done += shard["read"]
                 if len(units) > 1:

@@ -1,5 +1,7 @@
 """What a Ray Data task does in `prepare`."""
 
+import pickle
+from functools import lru_cache
 from typing import Any
 
 import pyarrow as pa
@@ -25,8 +27,12 @@ def examples_or_reason(maker: ExampleMaker, record: Record) -> list[Example] | s
         return RowError.internal(error).reason
 
 
-def write_shard(maker: ExampleMaker, spool: Location, folder: Location, row: dict[str, int]) -> dict[str, Any]:
-    unit = Unit(**row)
+# Each task would otherwise build a tokenizer of its own, whose cache of words is never freed.
+_unpickled = lru_cache(maxsize=1)(pickle.loads)
+
+
+def write_shard(pickled_maker: bytes, spool: Location, folder: Location, row: dict[str, int]) -> dict[str, Any]:
+    maker, unit = _unpickled(pickled_maker), Unit(**row)
     outcomes = [examples_or_reason(maker, record) for record in read_unit(spool, unit)]
     examples = [example for outcome in outcomes if not isinstance(outcome, str) for example in outcome]
     name = f"shard-{unit.start:012d}.parquet"

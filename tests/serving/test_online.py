@@ -39,7 +39,7 @@ def test_summaries_are_the_librarys_alone_and_under_load_and_a_bad_request_fails
 
 
 def test_a_short_request_passes_a_long_one_and_a_cancelled_one_frees_its_place(talkative, dialogues):
-    stepper = Stepper(Summarizer.load(talkative))
+    stepper = Stepper(lambda: Summarizer.load(talkative))
     long = stepper.submit(Record(0, " ".join(dialogues)), Controls(max_words=150))
     wait_for(lambda: stepper.summarizer._writer.engine.running)
     assert stepper.submit(Record(0, dialogues[0]), Controls(max_words=1)).result().words == 1
