@@ -70,10 +70,11 @@ class Summarizer:
         with choose_model(model, selector) as choice:
             if choice.model or choice.selector:
                 from ray_summ.decoding import loading  # imports torch, which the others do without
+                from ray_summ.models.pointer.selector import RecurrentSelector
 
                 if trained := trained_selector(choice.model, choice.selector):
                     default = partial(_load_scorer, DEFAULT_SELECTOR, chosen, device)
-                    weigher = Weigher(loading.load_trained_selector(trained), default)
+                    weigher = Weigher(RecurrentSelector.load(trained), default)
                 elif selector:
                     weigher.expect_queries()
                 writer = loading.load_writer(choice.model, chosen, device) if choice.model else None

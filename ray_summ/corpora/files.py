@@ -27,7 +27,7 @@ class DataFile:
 
     @property
     def suffix(self) -> str:
-        return PurePosixPath(self.name.lower().removesuffix(".gz")).suffix
+        return suffix_of(self.name)
 
     @contextmanager
     def open_bytes(self) -> Iterator[Any]:
@@ -70,6 +70,11 @@ def read_text(location: str | os.PathLike[str]) -> str:
 def open_lines(location: str) -> AbstractContextManager[TextIO]:
     """A text file too large to read whole."""
     return DataFile(Location.of(location), location).open_text(("ascii", "utf-8", "utf-8-sig"))
+
+
+def suffix_of(name: str) -> str:
+    """The one that says the format, so not `.gz`."""
+    return PurePosixPath(name.lower().removesuffix(".gz")).suffix
 
 
 def _is_gzipped(name: str) -> bool:

@@ -1,11 +1,10 @@
 """A file that holds one document, for `summarize`."""
 
 import json
-from pathlib import PurePath
 
 from ray_summ.corpora.cells import as_source
 from ray_summ.corpora.corpus import Corpus
-from ray_summ.corpora.files import read_text
+from ray_summ.corpora.files import read_text, suffix_of
 from ray_summ.corpora.formats import READERS
 from ray_summ.corpora.formats.documents import open_document
 from ray_summ.errors import UserError
@@ -14,7 +13,7 @@ from ray_summ.records import Record
 
 def read_document(name: str) -> Record:
     """Text, a transcript, a JSON list of turns, or a table of one row. Any other table is a corpus."""
-    suffix = PurePath(name.lower().removesuffix(".gz")).suffix
+    suffix = suffix_of(name)
     if READERS.get(suffix, open_document) is open_document:
         return Record(name, read_text(name))
     first, *others = Corpus.open(name).records(2)

@@ -15,7 +15,6 @@ from ray_summ.models.folders import OWN_STEP, FoundModel, checkpoint_config, mod
 from ray_summ.models.generator import SearchSettings
 from ray_summ.models.hardware import best_device, has_fast_bfloat16, keep_freed_memory
 from ray_summ.models.pointer.generator import PointerGenerator
-from ray_summ.models.pointer.selector import RecurrentSelector
 from ray_summ.selection.relevance import Scorer
 
 # Imports of transformers are inside the functions: they take seconds that the pointer-generator need not wait.
@@ -31,10 +30,6 @@ def load_writer(found: FoundModel, preset: Preset, device: str | None) -> Writer
         writer = _load_other(found, preset, _find_device(device))
     keep_freed_memory()
     return writer
-
-
-def load_trained_selector(path: str) -> RecurrentSelector:
-    return RecurrentSelector.load(path)
 
 
 def load_scorer(found: FoundModel, preset: Preset, device: str | None) -> Scorer:

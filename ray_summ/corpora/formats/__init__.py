@@ -2,9 +2,8 @@
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager
-from pathlib import PurePath
 
-from ray_summ.corpora.files import DataFile
+from ray_summ.corpora.files import DataFile, suffix_of
 from ray_summ.corpora.formats.delimited import open_delimited
 from ray_summ.corpora.formats.documents import open_document, open_story
 from ray_summ.corpora.formats.json_rows import open_json
@@ -26,4 +25,4 @@ READERS: dict[str, Callable[[DataFile, Wanted], AbstractContextManager[Table]]] 
 
 
 def holds_one_document(name: str) -> bool:
-    return READERS.get(PurePath(name.lower().removesuffix(".gz")).suffix, open_document) in (open_document, open_story)
+    return READERS.get(suffix_of(name), open_document) in (open_document, open_story)
