@@ -36,7 +36,7 @@ def tiny_bart(tmp_path_factory):
 def tiny_pegasus(tmp_path_factory):
     from tests.tiny_models import save_tiny_model
 
-    return save_tiny_model(tmp_path_factory.mktemp("pegasus"), "pegasus", end_bias=2.0)
+    return save_tiny_model(tmp_path_factory.mktemp("pegasus"), "pegasus", seed=2, end_bias=2.0)
 
 
 @pytest.fixture(scope="session")

@@ -44,7 +44,7 @@ def pegasus_tokenizer():
     return transformers.PegasusTokenizer(vocab=pieces)
 
 
-def save_tiny_model(folder, architecture, seed=0, spread=0.3, end_bias=0.0, width=32, **generation):
+def save_tiny_model(folder, architecture, seed=0, spread=0.3, end_bias=0.0, width=32, encoder_heads=2, **generation):
     """A large `spread` makes the output depend on the input. `end_bias` makes summaries end."""
     tokenizer = bart_tokenizer() if architecture == "bart" else pegasus_tokenizer()
     config = {"bart": transformers.BartConfig, "pegasus": transformers.PegasusConfig}[architecture](
@@ -52,7 +52,7 @@ def save_tiny_model(folder, architecture, seed=0, spread=0.3, end_bias=0.0, widt
         d_model=width,
         encoder_layers=2,
         decoder_layers=2,
-        encoder_attention_heads=4,
+        encoder_attention_heads=encoder_heads,
         decoder_attention_heads=2,
         encoder_ffn_dim=2 * width,
         decoder_ffn_dim=2 * width,

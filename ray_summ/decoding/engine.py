@@ -6,15 +6,13 @@ from dataclasses import dataclass
 from typing import Any
 
 import torch
-from torch import Tensor
 
 from ray_summ.decoding.hypothesis import Result
 from ray_summ.decoding.length import Budget
+from ray_summ.decoding.ranking import Ranker
 from ray_summ.decoding.search import BeamSearch
 from ray_summ.errors import RowError, UserError
 from ray_summ.models.generator import Generator, Move, SearchSettings, Source
-
-BLOCK = 128
 
 
 @dataclass(frozen=True)
@@ -44,7 +42,7 @@ class Engine:
         self.waiting: dict[int, Request] = {}
         self.running: dict[int, Running] = {}
         self._ids = itertools.count()
-        self._unwritable: dict[tuple[int, ...], Tensor] = {}
+        self._ranker = Ranker()
 
     def __len__(self) -> int:
         return len(self.waiting) + len(self.running)
@@ -83,13 +81,9 @@ class Engine:
 
     def _advance(self) -> dict[int, Result]:
         searches = [running.search for running in self.running.values()]
-        starts = list(itertools.accumulate((len(search.live) for search in searches), initial=0))
         scores = self.generator.advance([running.move() for running in self.running.values()])  # (rows, vocabulary)
-        self._ban(scores, searches, starts)
-        best = top_candidates(scores, max(search.candidates_a_row for search in searches))
-        values, tokens = best[0].tolist(), best[1].tolist()
-        for search, (start, end) in zip(searches, itertools.pairwise(starts), strict=True):
-            search.advance(values[start:end], tokens[start:end])
+        for search, ranking in zip(searches, self._ranker.rank(scores, searches), strict=True):
+            search.advance(ranking)
         finished = {key: running.search.result for key, running in self.running.items() if running.search.result}
         for request_id in finished:
             self.cancel(request_id)
@@ -117,31 +111,3 @@ class Engine:
             except (IndexError, ValueError) as error:  # the source's fault; a device's or memory's is not caught
                 failed[request_id] = RowError.internal(error)
             del self.waiting[request_id]
-
-    def _ban(self, scores: Tensor, searches: list[BeamSearch], starts: list[int]) -> None:
-        pairs = [(start + row, token) for s, start in zip(searches, starts, strict=False) for row, token in s.banned()]
-        if pairs:
-            rows, tokens = torch.tensor(pairs, device=scores.device).T
-            scores[rows, tokens] = float("-inf")
-        start = 0
-        for unwritable, group in itertools.groupby(searches, key=lambda search: search.settings.unwritable_tokens):
-            end = start + sum(len(search.live) for search in group)
-            if unwritable not in self._unwritable:
-                self._unwritable[unwritable] = torch.tensor(unwritable, dtype=torch.long, device=scores.device)
-            scores[start:end].index_fill_(1, self._unwritable[unwritable], float("-inf"))
-            start = end
-
-
-def top_candidates(scores: Tensor, count: int) -> tuple[Tensor, Tensor]:
-    """`scores.topk(count)`, looking only in the blocks with the highest maxima, which is several times faster."""
-    rows, vocabulary = scores.shape
-    blocks = vocabulary // BLOCK
-    if blocks <= 2 * count:
-        values, tokens = scores.topk(min(count, vocabulary))
-        return values, tokens
-    best_blocks = scores[:, : blocks * BLOCK].view(rows, blocks, BLOCK).amax(-1).topk(count).indices
-    inside = (best_blocks[:, :, None] * BLOCK + torch.arange(BLOCK, device=scores.device)).flatten(1)
-    remainder = torch.arange(blocks * BLOCK, vocabulary, device=scores.device).expand(rows, -1)
-    tokens = torch.cat([inside, remainder], dim=1)
-    values, order = scores.gather(1, tokens).topk(count)
-    return values, tokens.gather(1, order)

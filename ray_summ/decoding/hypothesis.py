@@ -17,6 +17,15 @@ class Candidate(NamedTuple):
     token: int
 
 
+class Ranking(NamedTuple):
+    """A request's candidates, best first. Only the scores stop at the last of them."""
+
+    scores: list[float]
+    rows: list[int]
+    tokens: list[int]
+    favourites: list[int]  # each row's likeliest token
+
+
 @dataclass(slots=True)
 class Hypothesis:
     tokens: tuple[int, ...]

@@ -1,40 +1,57 @@
 """The kernels for a device and a preset."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import torch
 
 from ray_summ.decoding.attention import Attention
-from ray_summ.decoding.products import cpu_product, dense_product, int8_product
+from ray_summ.decoding.products import Product, dense_product, float32_product
 from ray_summ.decoding.ragged_attention import RaggedAttention
+from ray_summ.decoding.replays import CudaGraphs, Replays
 from ray_summ.decoding.slot_attention import SlotAttention
-from ray_summ.decoding.transformer_step import Kernels
 from ray_summ.models.hardware import has_fast_bfloat16
 
 CPU_REQUESTS = 12  # enough rows for the products, and few enough caches for a worker of 1.5 GB
 MAX_GPU_REQUESTS = 128
 GPU_CACHE_SHARE = 0.3  # of free memory; a cache is copied when it grows
+Config = dict[str, Any]
 
 
-def choose_kernels(config: Any, device: torch.device, exact: bool) -> Kernels:
-    low = torch.bfloat16 if not exact and has_fast_bfloat16(device) else torch.float32
+@dataclass(frozen=True)
+class Kernels:
+    device: torch.device
+    dtype: torch.dtype  # of the hidden states
+    embedding_dtype: torch.dtype
+    product: Product
+    attention: Attention
+    capacity: int
+    in_int8: bool = False  # such products want typical inputs, and are worth storing
+
+
+def choose_kernels(config: Config, device: torch.device, exact: bool) -> Kernels:
     if device.type == "cpu":
-        embedding = torch.float32 if exact else torch.bfloat16
-        product = cpu_product(quantized=not exact)
-        attention: Attention = RaggedAttention()
-        if product is int8_product and config.d_model // config.decoder_attention_heads % 4 == 0:
-            from ray_summ.decoding.compiled_attention import CompiledAttention  # numba takes a moment to import
-
-            attention = CompiledAttention(low == torch.bfloat16)
-        return Kernels(
-            device, torch.float32, embedding, product, attention, CPU_REQUESTS, in_int8=product is int8_product
-        )
-    slot_bytes = config.decoder_layers * 2 * (config.max_position_embeddings + 256) * config.d_model * low.itemsize
+        in_float32 = Kernels(device, torch.float32, torch.float32, float32_product(), RaggedAttention(), CPU_REQUESTS)
+        return in_float32 if exact else _int8_kernels(config, device) or in_float32
+    low = torch.bfloat16 if not exact and has_fast_bfloat16(device) else torch.float32
+    places = config["max_position_embeddings"] + 256
+    slot_bytes = config["decoder_layers"] * 2 * places * config["d_model"] * low.itemsize
     slots = int(GPU_CACHE_SHARE * torch.cuda.mem_get_info(device)[0] / slot_bytes)
-    return slot_kernels(config, device, low, max(1, min(slots, MAX_GPU_REQUESTS)))
+    return slot_kernels(config, low, max(1, min(slots, MAX_GPU_REQUESTS)), Replays(device, CudaGraphs))
 
 
-def slot_kernels(config: Any, device: torch.device, dtype: torch.dtype, slots: int) -> Kernels:
-    heads, like = config.decoder_attention_heads, torch.empty(0, device=device, dtype=dtype)
-    attention = SlotAttention(slots, config.decoder_layers, heads, config.d_model // heads, like)
+def slot_kernels(config: Config, dtype: torch.dtype, slots: int, replays: Replays) -> Kernels:
+    heads, device = config["decoder_attention_heads"], replays.device
+    like = torch.empty(config["decoder_layers"], 2, 0, heads, 0, config["d_model"] // heads, device=device, dtype=dtype)
+    attention = SlotAttention(slots, config["max_position_embeddings"], like, replays)
     return Kernels(device, dtype, dtype, dense_product(device, dtype), attention, slots)
+
+
+def _int8_kernels(config: Config, device: torch.device) -> Kernels | None:
+    from ray_summ.decoding.int8 import attention, lanes, product, tile  # numba takes a moment to import
+
+    depths = [config["d_model"] // config[f"{stack}_attention_heads"] for stack in ("encoder", "decoder")]
+    sizes = [*depths, config["encoder_ffn_dim"], config["decoder_ffn_dim"]]
+    if not tile.IS_SUPPORTED or any(size % lanes.LANES for size in sizes):
+        return None
+    return Kernels(device, torch.float32, torch.bfloat16, product.Int8, attention.Int8Attention(), CPU_REQUESTS, True)

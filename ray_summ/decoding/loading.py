@@ -1,23 +1,26 @@
 """From a model's files to a `Writer`."""
 
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import torch
 
+from ray_summ.decoding.kernels import choose_kernels
 from ray_summ.decoding.pointer_step import PointerStep
 from ray_summ.decoding.presets import Preset
-from ray_summ.decoding.products import cpu_product, dense_product
+from ray_summ.decoding.products import dense_product, float32_product
+from ray_summ.decoding.step_weights import StepWeights
+from ray_summ.decoding.transformer_step import TransformerGenerator
 from ray_summ.decoding.writer import Writer
 from ray_summ.errors import UserError, first_line
-from ray_summ.models.folders import OWN_STEP, FoundModel, checkpoint_config, model_revision
+from ray_summ.models.folders import OWN_STEP, FoundModel, checkpoint_config, is_from_hub, model_revision
 from ray_summ.models.generator import SearchSettings
 from ray_summ.models.hardware import best_device, has_fast_bfloat16, keep_freed_memory
 from ray_summ.models.pointer.generator import PointerGenerator
+from ray_summ.models.subwords import Subwords, Tokenization
 from ray_summ.selection.relevance import Scorer
 
-# Imports of transformers are inside the functions: they take seconds that the pointer-generator need not wait.
+# Imports of transformers are inside the functions: they take seconds, and not every model needs them.
 
 
 def load_writer(found: FoundModel, preset: Preset, device: str | None) -> Writer:
@@ -42,27 +45,33 @@ def load_scorer(found: FoundModel, preset: Preset, device: str | None) -> Scorer
 
 def _load_pointer(found: FoundModel, preset: Preset, device: torch.device) -> Writer:
     # In float32 under every preset: the model is small, and its time goes elsewhere.
-    product = cpu_product(quantized=False) if device.type == "cpu" else dense_product(device, torch.float32)
+    product = float32_product() if device.type == "cpu" else dense_product(device, torch.float32)
     return Writer(PointerStep(PointerGenerator.load(found.path), product, device), preset)
 
 
 def _load_transformer(found: FoundModel, preset: Preset, device: torch.device) -> Writer:
-    from ray_summ.decoding.kernels import choose_kernels
-    from ray_summ.decoding.transformer_step import TransformerGenerator
-    from ray_summ.models.transformer import Transformer
+    kernels = choose_kernels(checkpoint_config(found), device, preset.exact)
 
-    model = Transformer(found)
-    settings, generate_settings = _settings(model.network, model.tokenizer, preset)
-    revision = None if Path(found.path).is_dir() else model_revision(found)  # a folder may be edited, or private
-    generator = TransformerGenerator(model, settings, choose_kernels(model.config, device, preset.exact), revision)
-    generator.subwords.joins_turns = not preset.exact
-    return Writer(generator, preset, generate_settings)
+    def from_checkpoint() -> tuple[StepWeights, SearchSettings, SearchSettings | None]:
+        from ray_summ.decoding.conversion import convert
+        from ray_summ.models.transformer import Transformer
+
+        model = Transformer(found)
+        settings = _settings(model.network, model.tokenizer, preset)
+        return convert(model, kernels), *settings
+
+    if kernels.in_int8 and is_from_hub(found):  # a folder may be edited, or private
+        from ray_summ.decoding.int8.converted import converted_once
+
+        weights, settings, generate_settings = converted_once(model_revision(found), from_checkpoint)
+    else:
+        weights, settings, generate_settings = from_checkpoint()
+    return Writer(TransformerGenerator(weights, settings, kernels, not preset.exact), preset, generate_settings)
 
 
 def _load_other(found: FoundModel, preset: Preset, device: torch.device) -> Writer:
     from ray_summ.decoding.library_step import LibraryGenerator
     from ray_summ.models.checkpoints import load_network, load_tokenizer
-    from ray_summ.models.subwords import Subwords
 
     is_low = device.type == "cuda" and not preset.exact and has_fast_bfloat16(device)
     network = load_network(found, torch.bfloat16 if is_low else torch.float32).to(device)
@@ -72,7 +81,7 @@ def _load_other(found: FoundModel, preset: Preset, device: torch.device) -> Writ
     task = (checkpoint_config(found).get("task_specific_params") or {}).get("summarization", {})
     names = {"num_beams": "beams", "min_length": "min_tokens", "max_length": "max_tokens"}
     settings = replace(settings, **{ours: task[theirs] for theirs, ours in names.items() if theirs in task})
-    subwords = Subwords(tokenizer, window, marks_turns=False, prompt=task.get("prefix", ""))
+    subwords = Subwords(Tokenization.of(tokenizer), window, prompt=task.get("prefix", ""), joins_turns=not preset.exact)
     return Writer(LibraryGenerator(network, subwords, settings), preset, generate_settings)
 
 

@@ -8,8 +8,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from ray_summ.decoding.ancestry import Ancestry
-from ray_summ.decoding.attention import attend, fused_self_attention, merge_heads
+from ray_summ.decoding.ancestry import Ancestry, visible
+from ray_summ.decoding.attention import Pass, fused_self_attention
 from ray_summ.models.hardware import unshared_tensor
 
 
@@ -36,6 +36,9 @@ class RaggedAttention:
         self.views: list[StepViews] = []
         self.rows: list[int] = []
 
+    def run_encoder(self, run: Pass, inputs: Tensor) -> Tensor:
+        return run(inputs)
+
     def within_source(self, projected: Tensor) -> Tensor:
         return fused_self_attention(projected)
 
@@ -47,17 +50,20 @@ class RaggedAttention:
             kept[layer] = projected.permute(1, 2, 0, 3)
         return RequestCache([(keys.mT, values) for keys, values in kept], torch.zeros(layers, 2, heads, 0, depth), bias)
 
-    def begin_step(self, handles: Sequence[RequestCache], parents: Sequence[list[int]]) -> None:
+    def run_decoder(
+        self, run: Pass, inputs: Tensor, handles: Sequence[RequestCache], parents: Sequence[list[int]]
+    ) -> Tensor:
         self.caches, self.rows, self.views = handles, [len(rows) for rows in parents], []
         for cache, rows in zip(handles, parents, strict=True):
             ancestry = cache.ancestry
-            places = torch.from_numpy(ancestry.extend(rows))
+            places = torch.tensor(ancestry.extend(rows))
             if missing := ancestry.places - cache.summary.shape[3]:
                 cache.summary = F.pad(cache.summary, (0, 0, 0, missing))
-            mask = np.where(ancestry.visible[:, : ancestry.used], np.float32(0), np.float32("-inf"))
+            mask = np.where(visible(ancestry.rows, ancestry.used), np.float32(0), np.float32("-inf"))
             keys, values = cache.summary[:, :, :, : ancestry.used].unbind(1)
             views = cache.summary.unbind(), keys.mT.unbind(), values.unbind()
             self.views.append(StepViews(places, torch.from_numpy(mask), *views))
+        return run(inputs)
 
     def to_summary(self, layer: int, projected: Tensor) -> Tensor:
         by_head = projected.permute(1, 2, 0, 3)  # (3, heads, rows, depth)
@@ -67,15 +73,25 @@ class RaggedAttention:
             views.stores[layer].index_copy_(2, views.places, new)
             scores = torch.baddbmm(views.mask, queries, views.keys[layer])  # (heads, rows, places)
             results.append(torch.bmm(scores.softmax(-1), views.values[layer]))
-        return merge_heads(results, dim=1)
+        return _merge_heads(results)
 
     def to_source(self, layer: int, queries: Tensor) -> Tensor:
         parts = queries.transpose(0, 1).split_with_sizes(self.rows, 1)
         results = [
-            attend(part.contiguous(), *cache.source[layer], cache.bias)
+            _attend(part.contiguous(), *cache.source[layer], cache.bias)
             for part, cache in zip(parts, self.caches, strict=True)
         ]
-        return merge_heads(results, dim=1)
+        return _merge_heads(results)
 
     def release(self, handle: RequestCache) -> None:
         self.caches, self.views = (), []
+
+
+def _attend(queries: Tensor, keys: Tensor, values: Tensor, bias: Tensor | None) -> Tensor:
+    scores = torch.bmm(queries, keys)
+    return torch.bmm((scores if bias is None else scores.add_(bias)).softmax(-1), values)
+
+
+def _merge_heads(parts: list[Tensor]) -> Tensor:
+    """Parts of (heads, rows, depth) to (rows, width)."""
+    return torch.cat(parts, 1).transpose(0, 1).flatten(1)

@@ -1,9 +1,10 @@
 """Beam search for one request, a step at a time. With no budget it is the search of `transformers.generate`."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
+from itertools import chain
 
-from ray_summ.decoding.hypothesis import Candidate, Hypothesis, Result
+from ray_summ.decoding.hypothesis import Candidate, Hypothesis, Ranking, Result
 from ray_summ.decoding.length import Budget, LengthControl
 from ray_summ.models.generator import SearchSettings, Source
 from ray_summ.text.sentences import ends_sentence
@@ -37,44 +38,28 @@ class BeamSearch:
     def candidates_a_row(self) -> int:
         return 2 * self.width
 
-    def banned(self) -> Iterator[tuple[int, int]]:
-        """The (row, token) pairs that this step may not choose."""
-        settings, size = self.settings, self.settings.no_repeat_ngram
-        for row, hypothesis in enumerate(self.live):
-            if self.step < settings.min_tokens or (self.length and not hypothesis.words):
-                yield row, settings.end_token
-            if settings.opening_token is not None and self.step > 1:
-                yield row, settings.opening_token
-            tokens = hypothesis.tokens
-            if 0 < size <= len(tokens):
-                ending = tokens[len(tokens) - size + 1 :]
-                last = tokens[-1]
-                for at in range(size - 1, len(tokens)):
-                    if size == 1 or (tokens[at - 1] == last and tokens[at - size + 1 : at] == ending):
-                        yield row, tokens[at]
+    def banned(self, hypothesis: Hypothesis) -> tuple[int, int]:
+        """Two tokens that it may not choose now, or -1, besides those that would repeat it or are never written."""
+        settings, step = self.settings, len(hypothesis.tokens)
+        is_early = step < settings.min_tokens or (self.length and not hypothesis.words)
+        opening = settings.opening_token
+        return settings.end_token if is_early else -1, opening if opening is not None and step > 1 else -1
 
-    def advance(self, log_probabilities: Sequence[list[float]], tokens: Sequence[list[int]]) -> None:
-        """Take each live row's best tokens, best first."""
+    def advance(self, ranking: Ranking) -> None:
         step, parents, length = self.step, self.live, self.length
         if (forced := self._forced_token()) is not None:
-            log_probabilities, tokens = [[0.0]] * len(parents), [[forced]] * len(parents)
+            everywhere = [forced] * len(parents)
+            ranking = Ranking([parent.score for parent in parents], list(range(len(parents))), everywhere, everywhere)
         elif length:
-            for parent, best in zip(parents, tokens, strict=True):
-                wants_to_stop = best[0] == self.settings.end_token
-                length.observe(parent, None if wants_to_stop else self.spell(parent.tokens, best[0]))
-        count = self.candidates_a_row
-        candidates = [
-            Candidate(parent.score + value, row, token)
-            for row, parent in enumerate(parents)
-            for value, token in zip(log_probabilities[row][:count], tokens[row], strict=False)
-            if value > -math.inf
-        ]
-        candidates.sort(reverse=True)
-        live, dropped = self._choose(candidates, tokens)
-        if length and candidates:
-            length.begin_step(candidates[0].score, live[0].score if live else candidates[0].score)
+            for parent, favourite in zip(parents, ranking.favourites, strict=False):
+                wants_to_stop = favourite == self.settings.end_token
+                length.observe(parent, None if wants_to_stop else self.spell(parent.tokens, favourite))
+        live, dropped = self._choose(map(Candidate, ranking.scores, ranking.rows, ranking.tokens), ranking.favourites)
+        if length and ranking.scores:
+            length.begin_step(ranking.scores[0], live[0].score if live else ranking.scores[0])
             for candidate in dropped if self.is_closing or not live else ():
-                length.consider_dropped(parents[candidate.row], self._extend(candidate))
+                if candidate.token != self.settings.end_token:
+                    length.consider_dropped(parents[candidate.row], self._extend(candidate))
         if not live or step == self.settings.max_tokens or self._cannot_improve(live[0], step):
             self.result = self._conclude()
         else:
@@ -87,8 +72,8 @@ class BeamSearch:
         return forced[self.step - 1] if self.step <= len(forced) else None
 
     def _choose(
-        self, candidates: list[Candidate], tokens: Sequence[list[int]]
-    ) -> tuple[list[Hypothesis], list[Candidate]]:
+        self, candidates: Iterator[Candidate], favourites: list[int]
+    ) -> tuple[list[Hypothesis], Iterable[Candidate]]:
         """Finish what ends here. Returns the next beams, and the candidates that fell off."""
         settings, length, width = self.settings, self.length, self.width
         margin = CLOSING_MARGIN if self.is_closing else settings.prune_margin
@@ -97,9 +82,9 @@ class BeamSearch:
         floor = -math.inf
         for rank, candidate in enumerate(candidates):
             if len(live) == width or candidate.score < floor:
-                return live, [dropped for dropped in candidates[rank:] if dropped.token != settings.end_token]
+                return live, chain([candidate], candidates)
             if candidate.token == settings.end_token or out_of_tokens:
-                if rank >= settings.beams or not self._may_finish(candidate, tokens[candidate.row][0]):
+                if rank >= settings.beams or not self._may_finish(candidate, favourites[candidate.row]):
                     continue
                 self._finish(self._extend(candidate))
             else:

@@ -100,9 +100,13 @@ def find_model(model: str) -> Iterator[FoundModel]:
         yield FoundModel(str(folder), read_manifest(folder))
 
 
+def is_from_hub(found: FoundModel) -> bool:
+    return not Path(found.path).is_dir()
+
+
 def model_revision(found: FoundModel) -> str:
     """Changes with the model's files."""
-    if not Path(found.path).is_dir():
+    if is_from_hub(found):
         return f"{found.path}@{Path(_hub_file(found.path, 'config.json')).parent.name}"
     digest = hashlib.sha256()
     for path in sorted(Path(found.path).rglob("*")):
@@ -121,7 +125,7 @@ def stated_licence(model: str) -> str | None:
 
     try:
         with find_model(model) as found:
-            card = Path(found.path, CARD) if Path(found.path).is_dir() else _hub_file(found.path, CARD)
+            card = _hub_file(found.path, CARD) if is_from_hub(found) else Path(found.path, CARD)
             return (metadata_load(card) or {}).get("license")
     except Exception:  # the hub's client has no common base class for its errors
         return None

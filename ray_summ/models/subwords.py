@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import accumulate
-from typing import Any
+from typing import Any, NamedTuple
 
 from tokenizers import Tokenizer
 
@@ -19,19 +19,38 @@ PARTIAL_CHARACTER = "\ufffd"
 Piece = tuple[int, int]  # a token, and the offset at which it ends
 
 
+class Tokenization(NamedTuple):
+    """What we need of one of transformers' tokenizers."""
+
+    definition: str
+    unknown: int | None
+    special: tuple[int, ...]
+
+    @classmethod
+    def of(cls, tokenizer: Any) -> "Tokenization":
+        return cls(tokenizer.backend_tokenizer.to_str(), tokenizer.unk_token_id, tuple(tokenizer.all_special_ids))
+
+
 class Subwords:
     """A checkpoint's tokenizer, for which every input is plain text."""
 
-    def __init__(self, tokenizer: Any, window: int, marks_turns: bool, prompt: str = "") -> None:
-        """`prompt` precedes every source, as T5's "summarize:" does."""
-        self.window = window
-        self.marks_turns = marks_turns
-        self.joins_turns = False  # news models never saw a line break, and run the turns around one together
-        self.backend = Tokenizer.from_str(tokenizer.backend_tokenizer.to_str())
+    def __init__(
+        self,
+        tokenization: Tokenization,
+        window: int,
+        marks_turns: bool = False,
+        prompt: str = "",
+        joins_turns: bool = False,
+    ) -> None:
+        """`prompt` precedes every source, as T5's "summarize:" does.
+
+        `joins_turns` puts a dialogue on one line: news models never saw a line break, and run its two sides together.
+        """
+        self.window, self.marks_turns, self.joins_turns = window, marks_turns, joins_turns
+        self.backend = Tokenizer.from_str(tokenization.definition)
         self.backend.no_padding()
         self.backend.no_truncation()
-        self.unknown = tokenizer.unk_token_id
-        self.special = frozenset(tokenizer.all_special_ids)
+        self.unknown, self.special = tokenization.unknown, frozenset(tokenization.special)
         bare = self._plain_encoding("a").ids
         framed = self.backend.encode("a").ids
         start = framed.index(bare[0])

@@ -19,7 +19,7 @@ from ray_summ.models.loss import summed_cross_entropy
 from ray_summ.models.padding import pad, real_positions
 from ray_summ.models.placements import placement_dimensions
 from ray_summ.models.speakers import SpeakerEmbedding
-from ray_summ.models.subwords import Subwords
+from ray_summ.models.subwords import Subwords, Tokenization
 from ray_summ.models.trainable import Batch, Trainable
 
 COUNTDOWN_FILE = "countdown.safetensors"
@@ -68,7 +68,7 @@ class Transformer(Trainable):
         return positions.weight[getattr(positions, "offset", 0) :]
 
     def subwords(self) -> Subwords:
-        return Subwords(self.tokenizer, self.window, marks_turns=self.speakers is not None)
+        return Subwords(Tokenization.of(self.tokenizer), self.window, marks_turns=self.speakers is not None)
 
     @torch.no_grad()
     def add_speakers(self, placement: str, max_speakers: int, initial_scale: float) -> None:

@@ -14,7 +14,7 @@ from ray_summ.models.folders import OWN_STEP, checkpoint_config, find_model, por
 from ray_summ.models.generator import SearchSettings
 from ray_summ.models.lengths import Countdown
 from ray_summ.models.placements import PLACEMENTS, own_dimensions
-from ray_summ.models.subwords import Subwords
+from ray_summ.models.subwords import Subwords, Tokenization
 from ray_summ.models.transformer import Transformer
 from ray_summ.models.untrained import UNTRAINED, UntrainedPegasus
 from ray_summ.storage import Location
@@ -44,7 +44,7 @@ class TransformerTask(Task):
         target_tokens = min(data.max_target_tokens, config.max_position_embeddings)
         layers = 12 * config.encoder_layers + 16 * config.decoder_layers
         self.training_bytes += BYTES_A_WEIGHT * config.d_model * (config.vocab_size + layers * config.d_model)
-        subwords = Subwords(tokenizer, min(window, data.max_source_tokens), marks_turns=True)
+        subwords = Subwords(Tokenization.of(tokenizer), min(window, data.max_source_tokens), marks_turns=True)
         self.starting_points = (model.base,)
         self.maker = TransformerExamples(subwords, target_tokens, data.drop_long)
         self.recipe = recipe.model_copy(update={"model": model.model_copy(update={"base": portable_name(model.base)})})

@@ -3,19 +3,17 @@
 from dataclasses import replace
 
 import pytest
-import torch
 from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 
 from ray_summ import Controls, Summarizer, UserError
 from ray_summ.decoding.engine import Engine
-from ray_summ.decoding.kernels import slot_kernels
 from ray_summ.decoding.loading import load_writer
 from ray_summ.decoding.presets import PRESETS
-from ray_summ.decoding.transformer_step import TransformerGenerator
 from ray_summ.models.folders import FoundModel
 from ray_summ.models.transformer import Transformer
 from ray_summ.records import Document
 from ray_summ.selection.weighing import Weigher
+from tests.steps import SLOTS, make_generator
 from tests.tiny_models import WINDOW, save_tiny_model
 
 SETTINGS = [
@@ -32,7 +30,6 @@ SETTINGS = [
     {"num_beams": 5, "max_length": None, "max_new_tokens": 50, "min_new_tokens": 40, "forced_bos_token_id": 7},
     {"num_beams": 2, "max_length": None, "min_length": 30, "no_repeat_ngram_size": 2},
 ]
-DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU"))]
 
 
 def generated(folder, texts):
@@ -61,17 +58,19 @@ def test_exact_gives_the_tokens_of_generate(tmp_path, dialogues, architecture, s
     assert len(set(expected)) > 2, "the model ignores its input, so this shows little"
 
 
-@pytest.mark.parametrize("device", DEVICES)
-def test_the_gpu_cache_gives_the_tokens_of_generate(tiny_model, dialogues, device):
+@pytest.mark.parametrize("kind", SLOTS)
+def test_the_gpu_cache_gives_the_tokens_of_generate(tiny_model, dialogues, kind):
     found = FoundModel(tiny_model, None)
     writer, model = load_writer(found, PRESETS["exact"], "cpu"), Transformer(found)
-    kernels = slot_kernels(model.config, torch.device(device), torch.float32, slots=3)
     texts = [text[: 20 + 40 * index] for index, text in enumerate(dialogues[:9])]
     requests = [plain_request(writer, text) for text in texts]
-    engine = Engine(TransformerGenerator(model, writer.settings, kernels))
+    engine = Engine(make_generator(model, kind, writer.settings))
     assert run(engine, requests) == generated(tiny_model, texts)
     longer = [replace(r, settings=replace(r.settings, min_tokens=90, max_tokens=100)) for r in requests[:4]]
     assert run(engine, longer) == run(writer.engine, longer)
+    aims = [Controls(words=words) for words in (3, 12, 20, 30)]  # whose beams widen at different steps
+    steered = [writer.draft(Document(texts[5]), aim, Weigher(None, pytest.fail)).parts[0].request for aim in aims]
+    assert run(engine, steered) == run(writer.engine, steered)
 
 
 def test_exact_returns_the_text_of_generate_and_says_what_it_cut(tmp_path, dialogues):

@@ -3,14 +3,13 @@
 import pytest
 import torch
 
-from ray_summ.decoding.kernels import choose_kernels, slot_kernels
-from ray_summ.decoding.transformer_step import TransformerGenerator
 from ray_summ.models.folders import FoundModel, find_model
 from ray_summ.models.generator import Move, Source
 from ray_summ.models.transformer import Transformer
 from ray_summ.text.documents import make_document
 from ray_summ.training.recipe_files import load_recipe
 from ray_summ.training.transformer_task import TransformerTask, build_model
+from tests.steps import SLOTS, make_generator
 from tests.tiny_models import sample_rows, save_tiny_model
 
 
@@ -31,9 +30,9 @@ def test_a_zero_countdown_and_uniform_weights_change_nothing_even_with_padding(j
     torch.testing.assert_close(logits, torch.cat([model.logits(model.make_batch([e])) for e in uniform]))
 
 
-@pytest.mark.parametrize("cache", ["ragged", "slots"])
+@pytest.mark.parametrize("kind", ["exact", *SLOTS])
 @torch.no_grad()
-def test_the_step_of_a_reloaded_model_follows_the_training_pass(joint, tmp_path, cache):
+def test_the_step_of_a_reloaded_model_follows_the_training_pass(joint, tmp_path, kind):
     model, examples = joint
     example = next(example for example in examples if example["about_one_speaker"] and example["words"])
     model.countdown.table.normal_(std=0.01)
@@ -42,19 +41,14 @@ def test_the_step_of_a_reloaded_model_follows_the_training_pass(joint, tmp_path,
         assert (model.logits(model.make_batch([example | change])).log_softmax(-1) - expected).abs().max() > 1e-2
     model.save(tmp_path / "saved")
     with find_model(str(tmp_path / "saved")) as found:
-        loaded, cpu = Transformer(FoundModel(*found)), torch.device("cpu")
-    kernels = (
-        slot_kernels(loaded.config, cpu, torch.float32, 2)
-        if cache == "slots"
-        else choose_kernels(loaded.config, cpu, True)
-    )
-    generator = TransformerGenerator(loaded, None, kernels)
+        loaded = Transformer(FoundModel(*found))
+    generator = make_generator(loaded, kind)
     state = generator.encode(
         Source(example["source"], 1, None, example["speakers"], example["weights"]), example["words"]
     )
     inputs = zip([loaded.config.decoder_start_token_id, *example["target"]], example["words_written"], strict=False)
     stepped = torch.cat([generator.advance([Move(state, [token], [0], [written])]) for token, written in inputs])
-    torch.testing.assert_close(stepped, expected, atol=1e-4, rtol=0)
+    torch.testing.assert_close(stepped.cpu(), expected, atol=1e-4, rtol=0)
 
 
 def test_examples_count_words_as_users_do_and_some_are_not_told(joint):

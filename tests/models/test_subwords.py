@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from ray_summ import Summarizer
 from ray_summ.errors import RowError
-from ray_summ.models.subwords import SAYS, SEP, Subwords
+from ray_summ.models.subwords import SAYS, SEP, Subwords, Tokenization
 from ray_summ.records import Document
 from ray_summ.text.documents import make_document
 from tests.tiny_models import bart_tokenizer, pegasus_tokenizer, sample_rows, save_tiny_model
@@ -17,7 +17,7 @@ TOKENIZERS = {"bart": bart_tokenizer(), "pegasus": pegasus_tokenizer()}
 
 @pytest.fixture(params=TOKENIZERS)
 def subwords(request):
-    return pickle.loads(pickle.dumps(Subwords(TOKENIZERS[request.param], 64, marks_turns=True)))
+    return pickle.loads(pickle.dumps(Subwords(Tokenization.of(TOKENIZERS[request.param]), 64, marks_turns=True)))
 
 
 def spelled(subwords, tokens):
@@ -54,12 +54,12 @@ def test_long_input_fills_the_window_and_says_how_much_was_read(subwords, text):
 @settings(derandomize=True, deadline=None)
 @given(st.text(st.characters(codec="utf-8", exclude_characters="\ufffd<"), max_size=30))
 def test_characters_of_several_bytes_are_spelled_whole(text):
-    subwords = Subwords(TOKENIZERS["bart"], 512, marks_turns=False)
+    subwords = Subwords(Tokenization.of(TOKENIZERS["bart"]), 512, marks_turns=False)
     assert spelled(subwords, subwords.tokens(text, 512)) == text.strip()
 
 
 def test_the_newline_token_of_pegasus_is_a_space():
-    subwords = Subwords(TOKENIZERS["pegasus"], 64, marks_turns=False)
+    subwords = Subwords(Tokenization.of(TOKENIZERS["pegasus"]), 64, marks_turns=False)
     assert subwords.spell((), subwords.backend.token_to_id("<n>")) == " "
 
 

@@ -16,6 +16,7 @@ from ray_summ.training.recipe import TrainSettings
 from ray_summ.training.recipe_files import load_recipe
 from ray_summ.training.shards import Shards
 from ray_summ.training.transformer_task import TransformerTask, build_model
+from tests.steps import ON_GPU
 from tests.tiny_models import sample_rows
 from tests.training.ranks import gradients, gradients_on_two_ranks
 
@@ -92,9 +93,9 @@ def test_the_best_model_outlives_worse_ones(make_recipe, folder, tmp_path, monke
     assert sorted(path.name for path in (tmp_path / "run").iterdir()) == ["best-8", "state.json"]
 
 
-def test_training_in_bfloat16_lowers_the_loss(make_recipe, folder, tmp_path):
+@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=ON_GPU)])
+def test_training_in_bfloat16_lowers_the_loss(make_recipe, folder, tmp_path, device):
     recipe = make_recipe({"train.epochs": 5, "train.precision": "bfloat16"})
-    device = "cuda" if torch.cuda.is_available() else "cpu"
     reports = fit(recipe, folder, CheckpointStore(Location.of(tmp_path / "run")), device=device)
     losses = [report.validation_loss for report in reports if report.validation_loss]
     assert losses[-1] < losses[0] - 0.2

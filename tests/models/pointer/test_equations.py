@@ -8,7 +8,7 @@ from torch import nn
 from torch.testing import assert_close
 
 from ray_summ.decoding.pointer_step import PointerStep
-from ray_summ.decoding.products import cpu_product
+from ray_summ.decoding.products import float32_product
 from ray_summ.models.generator import Move
 from ray_summ.models.lengths import LengthEmbedding
 from ray_summ.models.pointer.combined import CombinedModel
@@ -129,7 +129,7 @@ def test_decoding_follows_the_training_pass(coverage):
     selector, model, example = tiny_selector(True), tiny_generator(coverage), tiny_examples()[0]
     combined = CombinedModel(selector, model, 0.0).eval()
     batch, document = combined.make_batch([example]), Document(ROWS[0][0])
-    step = PointerStep(model, cpu_product(quantized=False), torch.device("cpu"))
+    step = PointerStep(model, float32_product(), torch.device("cpu"))
     state, total = step.encode(step.read(document, selector.weigh(document, ROWS[0][2], 5)), 5), 0
     target = batch["target"][0].tolist()
     for at, (token, wanted) in enumerate(zip([START, *target], target, strict=False)):

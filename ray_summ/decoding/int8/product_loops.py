@@ -1,0 +1,90 @@
+"""Matrix products in int8, as compiled loops. Sums are exact, so no result depends on the other rows or on threads.
+
+The number of inputs is a multiple of LANES.
+"""
+
+import numpy as np
+from numba import prange
+from numpy import float32
+
+from ray_summ.decoding.int8.compiling import alone_and_threaded, compiled, inner
+from ray_summ.decoding.int8.lanes import (
+    LANES,
+    fma,
+    higher,
+    highest,
+    load,
+    magnitude,
+    rounded,
+    splat,
+    store_bytes,
+    total,
+)
+from ray_summ.decoding.int8.tile import BIAS, COLUMNS, HEADER, ROWS, SCALE, START, WEIGHT_LEVELS, ZERO, multiply_tile
+
+TINY = 1e-12
+
+
+@inner
+def round_row(
+    row: np.ndarray, factor: np.ndarray, shift: np.ndarray, is_weight: bool, out: np.ndarray
+) -> tuple[float32, float32]:
+    """Fills `out` with the levels of `row * factor + shift`. Returns their scale and their sum."""
+    top, zero = (float32(WEIGHT_LEVELS), splat(0.0)) if is_weight else (float32(127), splat(float32(ZERO)))
+    peaks, sums = splat(TINY), splat(0.0)
+    for at in range(0, len(row), LANES):
+        peaks = higher(peaks, magnitude(fma(load(row, at), load(factor, at), load(shift, at))))
+    peak = highest(peaks)
+    inverse = splat(top / peak)
+    for at in range(0, len(row), LANES):
+        levels = rounded(fma(fma(load(row, at), load(factor, at), load(shift, at)), inverse, zero))
+        store_bytes(out, at, levels)
+        sums = sums + levels
+    return peak / top, total(sums)
+
+
+@inner
+def pack_row(
+    row: np.ndarray, evening: np.ndarray, bias: float32, panels: np.ndarray, number: int, words: np.ndarray
+) -> None:
+    """Makes `row` the weights of output `number`. `evening` is a factor and a shift, and `words` is scratch."""
+    scale, summed = round_row(row, evening[0], evening[1], True, words.view(np.uint8))
+    column = panels[number // COLUMNS, :, number % COLUMNS]
+    column[START], column[SCALE], column[BIAS] = -ZERO * np.int32(summed), _bits(scale), _bits(bias)
+    for at in range(len(words)):
+        column[HEADER + at] = words[at]
+
+
+@inner
+def _bits(value: float32) -> np.int32:
+    return float32(value).view(np.int32)
+
+
+@inner
+def multiply_panel(levels: np.ndarray, scales: np.ndarray, panel: np.ndarray, out: np.ndarray) -> None:
+    """The tiles share out the prefetching of the next panel, so that memory and arithmetic work at the same time."""
+    tiles = -(-len(levels) // ROWS)
+    stride = 4 * COLUMNS // tiles
+    for tile in range(tiles):
+        first, ahead = tile * ROWS, len(panel) * (4 * COLUMNS + tile * stride)
+        multiply_tile(levels[first : first + ROWS], scales[first:], panel, out[first:], ahead, stride)
+
+
+@compiled
+def pack(weight: np.ndarray, evening: np.ndarray, bias: np.ndarray, panels: np.ndarray) -> None:
+    words = np.empty(weight.shape[1] // 4, np.int32)
+    for number in range(len(weight)):
+        pack_row(weight[number], evening, bias[number], panels, number, words)
+
+
+@alone_and_threaded
+def round_rows(rows: np.ndarray, evening: np.ndarray, levels: np.ndarray, scales: np.ndarray) -> None:
+    for row in prange(len(rows)):
+        scales[row] = round_row(rows[row], evening[0], evening[1], False, levels[row])[0]
+
+
+@alone_and_threaded
+def multiply(levels: np.ndarray, scales: np.ndarray, panels: np.ndarray, out: np.ndarray) -> None:
+    """`out` has room for every column of the panels."""
+    for number in prange(len(panels)):
+        multiply_panel(levels, scales, panels[number], out[:, number * COLUMNS :])
