@@ -1,6 +1,6 @@
 """The pointer-generator as a generator: attention a request at a time, the vocabulary for all rows at once."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import torch
@@ -11,7 +11,7 @@ from ray_summ.decoding.products import Product
 from ray_summ.errors import RowError
 from ray_summ.models import MAX_LENGTH
 from ray_summ.models.generator import Move, SearchSettings, Source
-from ray_summ.models.pointer.generator import LstmState, Memory, PointerGenerator, Reading, mix
+from ray_summ.models.pointer.generator import Memory, PointerGenerator, mix
 from ray_summ.models.pointer.spelling import Speller
 from ray_summ.models.pointer.vocabulary import END, PAD, START, UNKNOWN
 from ray_summ.models.weights import weights_at
@@ -19,15 +19,17 @@ from ray_summ.records import Document, Span
 from ray_summ.text.scripts import foreign_script
 from ray_summ.text.tokens import tokenize
 
-CAPACITY = 16
+CAPACITY = 24
+BLOCK = 32  # a multiple of what any processor's vectors hold
 
 
 @dataclass
 class State:
     memory: Memory
-    recurrent: LstmState
+    recurrent: Tensor  # (rows, 2, decoder_hidden)
     coverage: Tensor | None  # (1, rows, source)
-    types: Tensor  # the source's distinct ids
+    types: Tensor  # the source's distinct ids, then PAD
+    places: int  # of those, in whole blocks
     type_at: Tensor  # for each source position, its index in `types`
     width: int  # of the vocabulary with the source's unknown words
     words: int
@@ -65,32 +67,47 @@ class PointerStep:
         coverage = torch.zeros_like(memory.bias)[:, None] if self.model.shape.coverage else None
         types, type_at = ids[0].unique(return_inverse=True)
         width = max(len(self.model.vocabulary), max(source.tokens) + 1)
-        return State(memory, recurrent, coverage, types, type_at, width, words or self.model.shape.usual_words)
+        places, padded = len(types) + -len(types) % BLOCK, F.pad(types, (0, self.model.shape.window + BLOCK), value=PAD)
+        words = words or self.model.shape.usual_words
+        return State(memory, torch.cat(recurrent).transpose(0, 1), coverage, padded, places, type_at, width, words)
 
     def advance(self, moves: Sequence[Move]) -> Tensor:
-        readings = [self._read(move) for move in moves]
-        generated = self.score_vocabulary(torch.cat([reading.features[0] for reading in readings])).log_softmax(-1)
+        rows = [
+            (token, m.state.words - written) for m in moves for token, written in zip(m.tokens, m.words, strict=True)
+        ]
+        before = torch.stack([move.state.recurrent[parent] for move in moves for parent in move.parents])
+        inputs, recurrent, queries = _in_blocks(self._recur, torch.tensor(rows, device=self.device), before)
+        counts, places = [len(move.tokens) for move in moves], max(move.state.places for move in moves)
+        types = torch.cat([m.state.types[:places].expand(len(m.tokens), -1) for m in moves])
+        copied, contexts = torch.zeros_like(types, dtype=torch.float32), []
+        for move, own, asked, shares in zip(
+            moves, *(t.split(counts) for t in (recurrent, queries, copied)), strict=True
+        ):
+            state: State = move.state
+            coverage = None if state.coverage is None else state.coverage[:, move.parents]
+            # The beams share one source, so they take the place of a training example's steps.
+            attention = self.model.log_attention(state.memory, asked[None], coverage)[0].exp()
+            state.recurrent, state.coverage = own, None if coverage is None else coverage + attention
+            shares.index_add_(1, state.type_at, attention)
+            contexts.append(attention @ state.memory.values[0])
+        features, gate = _in_blocks(self.model.features_and_gate, inputs, recurrent[:, 0], torch.cat(contexts))
+        generated = self.score_vocabulary(features).log_softmax(-1)
         beyond = max(move.state.width for move in moves) - generated.shape[1]
         scores = F.pad(generated, (0, beyond), value=float("-inf"))  # (rows, extended vocabulary)
-        for move, reading, rows in zip(moves, readings, scores.split([len(m.tokens) for m in moves]), strict=True):
-            state, gate = move.state, reading.gate[0, :, None]
-            copied = rows.new_zeros(len(rows), len(state.types))
-            copied.index_add_(1, state.type_at, reading.log_attention[0].exp())
-            mixed = mix(gate, rows.index_select(1, state.types), copied.log())
-            rows.add_(F.logsigmoid(gate)).index_copy_(1, state.types, mixed)
-        return scores
+        mixed = mix(gate[:, None], scores.gather(1, types), copied.log())
+        return scores.add_(F.logsigmoid(gate[:, None])).scatter_(1, types, mixed)
 
     def release(self, state: State) -> None:
         """Its tensors go with it."""
 
-    def _read(self, move: Move) -> Reading:
-        state: State = move.state
-        tokens, parents, written = torch.tensor([move.tokens, move.parents, move.words], device=self.device)
-        recurrent = state.recurrent[0][:, parents], state.recurrent[1][:, parents]
-        inputs, states, state.recurrent = self.model.recur(tokens[:, None], state.words - written[:, None], recurrent)
-        coverage = None if state.coverage is None else state.coverage[:, parents]
-        # The beams share one source, so they take the place of a training example's steps.
-        reading = self.model.read(state.memory, inputs.transpose(0, 1), states.transpose(0, 1), coverage)
-        if coverage is not None:
-            state.coverage = coverage + reading.log_attention.exp()
-        return reading
+    def _recur(self, rows: Tensor, before: Tensor) -> tuple[Tensor, ...]:
+        hidden, cell = before.transpose(0, 1).contiguous().split(1)
+        inputs, states, after = self.model.recur(rows[:, :1], rows[:, 1:], (hidden, cell))
+        return inputs[:, 0], torch.cat(after).transpose(0, 1), self.model.attend_state(states[:, 0])
+
+
+def _in_blocks(function: Callable[..., tuple[Tensor, ...]], *tensors: Tensor) -> list[Tensor]:
+    """`function` of some rows. It always gets as many, so that their rounding does not depend on the batch."""
+    rows = len(tensors[0])
+    blocks = (torch.cat([t, t.new_zeros(-rows % BLOCK, *t.shape[1:])]).split(BLOCK) for t in tensors)
+    return [torch.cat(parts)[:rows] for parts in zip(*map(function, *blocks), strict=True)]

@@ -81,11 +81,13 @@ class PointerGenerator(RecurrentModel):
         return inputs, states, state
 
     def read(self, memory: Memory, inputs: Tensor, states: Tensor, coverage: Tensor | None = None) -> Reading:
-        """`coverage` (batch, steps, source) is the attention paid before each step."""
-        log_attention = self._log_attention(memory, self.attend_state(states), coverage)
-        read = torch.cat([states, log_attention.exp() @ memory.values], dim=-1)
+        log_attention = self.log_attention(memory, self.attend_state(states), coverage)
+        return Reading(log_attention, *self.features_and_gate(inputs, states, log_attention.exp() @ memory.values))
+
+    def features_and_gate(self, inputs: Tensor, states: Tensor, contexts: Tensor) -> tuple[Tensor, Tensor]:
+        read = torch.cat([states, contexts], dim=-1)
         gate = self.gate(torch.cat([read, inputs], dim=-1)).squeeze(-1).float()
-        return Reading(log_attention, self.project(self.dropout(read)), gate)
+        return self.project(self.dropout(read)), gate
 
     def make_batch(self, examples: Sequence[Example]) -> Batch:
         sources, targets = [], []
@@ -121,8 +123,8 @@ class PointerGenerator(RecurrentModel):
     def _known(self, ids: Tensor) -> Tensor:
         return ids.masked_fill(ids >= len(self.vocabulary), UNKNOWN)
 
-    def _log_attention(self, memory: Memory, queries: Tensor, coverage: Tensor | None) -> Tensor:
-        """Equations 15 to 17."""
+    def log_attention(self, memory: Memory, queries: Tensor, coverage: Tensor | None) -> Tensor:
+        """Equations 15 to 17. `coverage` (batch, steps, source) is the attention paid before each step."""
         # tanh(x) = 2σ(2x) − 1, and the softmax ignores the −1. torch's σ is several times faster than its tanh.
         keys, queries, vector = 2 * memory.keys, 2 * queries, 2 * self.attention_vector
         rows = len(keys) if keys.is_cuda else max(1, CPU_ATTENTION_ELEMENTS // (keys[0].numel() * queries.shape[1]))
@@ -139,7 +141,7 @@ class PointerGenerator(RecurrentModel):
         """Each step's attention depends on the steps before it, so they cannot be taken at once."""
         paid = [torch.zeros_like(memory.bias)[:, None]]
         for query in self.attend_state(states[:, :-1]).split(1, dim=1):
-            paid.append(paid[-1] + self._log_attention(memory, query, paid[-1]).exp())
+            paid.append(paid[-1] + self.log_attention(memory, query, paid[-1]).exp())
         return torch.cat(paid, dim=1)
 
 

@@ -1,7 +1,8 @@
 """Lower-cased tokens back to text, with the casing and the spacing of the source."""
 
 import re
-from collections import Counter, defaultdict
+from collections import Counter
+from functools import cached_property
 
 from ray_summ.models.pointer.vocabulary import RESERVED, Vocabulary
 from ray_summ.text.tokens import Tokens
@@ -21,13 +22,17 @@ class Speller:
         self.forms = dict(zip(ids, source.forms, strict=True))
         self.surfaces = [text[start:end] for start, end in source.spans]
         self.spaced = [start == 0 or text[start - 1].isspace() for start, _ in source.spans]
-        self.positions: dict[int, list[int]] = defaultdict(list)
-        for position, token in enumerate(ids):
-            self.positions[token].append(position)
         stops = Counter(spaced for form, spaced in zip(source.forms, self.spaced, strict=True) if form in (".", ","))
         self.is_cased = self.surfaces != [surface.lower() for surface in self.surfaces]
         # Where the source has no punctuation to tell by, capitals suggest raw text.
         self.is_tokenised = stops[True] > stops[False] if stops else not self.is_cased and text.isascii()
+
+    @cached_property
+    def _ends(self) -> dict[tuple[int, ...], int]:
+        """Where each short run of tokens ends: the first such place within a sentence, or else the first of all."""
+        ids = tuple(self.ids)
+        worst_first = sorted(range(len(ids)), key=self._opens_sentence)[::-1]
+        return {ids[at - run : at + 1]: at for run in range(LONGEST_CONTEXT + 1) for at in worst_first if run <= at}
 
     def __call__(self, before: tuple[int, ...], token: int) -> str:
         if token < RESERVED:
@@ -49,16 +54,10 @@ class Speller:
         return "" if token < RESERVED else self.forms.get(token) or self.vocabulary.words[token - RESERVED]
 
     def _best_position(self, before: tuple[int, ...], token: int) -> tuple[int | None, int]:
-        def run(position: int) -> int:
-            length, most = 0, min(LONGEST_CONTEXT, position, len(before))
-            while length < most and self.ids[position - 1 - length] == before[-1 - length]:
-                length += 1
-            return length
-
-        if token not in self.positions:
-            return None, 0
-        best = max(self.positions[token], key=lambda position: (run(position), not self._opens_sentence(position)))
-        return best, run(best)
+        for run in range(min(LONGEST_CONTEXT, len(before)), -1, -1):
+            if (position := self._ends.get((*before[len(before) - run :], token))) is not None:
+                return position, run
+        return None, 0
 
     def _opens_sentence(self, position: int) -> bool:
         return position == 0 or (not has_words(previous := self.surfaces[position - 1]) and previous not in ",;(")
