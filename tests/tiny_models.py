@@ -76,10 +76,10 @@ def save_tiny_model(folder, architecture, seed=0, spread=0.3, end_bias=0.0, widt
     return str(folder)
 
 
-def save_tiny_selector(folder, reads_pairs):
+def save_tiny_selector(folder, reads_pairs, spread=0.4):
     tokenizer = bart_tokenizer()
     sizes = {"hidden_size": 32, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 32}
-    config = transformers.BertConfig(vocab_size=len(tokenizer), num_labels=1, initializer_range=0.4, **sizes)
+    config = transformers.BertConfig(vocab_size=len(tokenizer), num_labels=1, initializer_range=spread, **sizes)
     torch.manual_seed(0)
     (transformers.BertForSequenceClassification if reads_pairs else transformers.BertModel)(config).save_pretrained(
         folder

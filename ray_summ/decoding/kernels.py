@@ -32,7 +32,9 @@ class Kernels:
 def choose_kernels(config: Config, device: torch.device, exact: bool) -> Kernels:
     if device.type == "cpu":
         in_float32 = Kernels(device, torch.float32, torch.float32, float32_product(), RaggedAttention(), CPU_REQUESTS)
-        return in_float32 if exact else _int8_kernels(config, device) or in_float32
+        depths = [config["d_model"] // config[f"{stack}_attention_heads"] for stack in ("encoder", "decoder")]
+        sizes = [*depths, config["encoder_ffn_dim"], config["decoder_ffn_dim"]]
+        return in_float32 if exact else _int8_kernels(sizes) or in_float32
     low = torch.bfloat16 if not exact and has_fast_bfloat16(device) else torch.float32
     places = config["max_position_embeddings"] + 256
     slot_bytes = config["decoder_layers"] * 2 * places * config["d_model"] * low.itemsize
@@ -47,11 +49,18 @@ def slot_kernels(config: Config, dtype: torch.dtype, slots: int, replays: Replay
     return Kernels(device, dtype, dtype, dense_product(device, dtype), attention, slots)
 
 
-def _int8_kernels(config: Config, device: torch.device) -> Kernels | None:
+def selector_kernels(config: Config, device: torch.device, exact: bool) -> Kernels | None:
+    """None where transformers runs it."""
+    is_bert = config.get("model_type") == "bert" and config.get("position_embedding_type", "absolute") == "absolute"
+    if exact or device.type != "cpu" or not is_bert:
+        return None
+    return _int8_kernels([config["hidden_size"] // config["num_attention_heads"], config["intermediate_size"]])
+
+
+def _int8_kernels(sizes: list[int]) -> Kernels | None:
     from ray_summ.decoding.int8 import attention, lanes, product, tile  # numba takes a moment to import
 
-    depths = [config["d_model"] // config[f"{stack}_attention_heads"] for stack in ("encoder", "decoder")]
-    sizes = [*depths, config["encoder_ffn_dim"], config["decoder_ffn_dim"]]
     if not tile.IS_SUPPORTED or any(size % lanes.LANES for size in sizes):
         return None
-    return Kernels(device, torch.float32, torch.bfloat16, product.Int8, attention.Int8Attention(), CPU_REQUESTS, True)
+    cpu = torch.device("cpu")
+    return Kernels(cpu, torch.float32, torch.bfloat16, product.Int8, attention.Int8Attention(), CPU_REQUESTS, True)

@@ -1,11 +1,12 @@
 """From a model's files to a `Writer`."""
 
+from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeVar
 
 import torch
 
-from ray_summ.decoding.kernels import choose_kernels
+from ray_summ.decoding.kernels import Kernels, choose_kernels, selector_kernels
 from ray_summ.decoding.pointer_step import PointerStep
 from ray_summ.decoding.presets import Preset
 from ray_summ.decoding.products import dense_product, float32_product
@@ -17,10 +18,12 @@ from ray_summ.models.folders import OWN_STEP, FoundModel, checkpoint_config, is_
 from ray_summ.models.generator import SearchSettings
 from ray_summ.models.hardware import best_device, has_fast_bfloat16, keep_freed_memory
 from ray_summ.models.pointer.generator import PointerGenerator
+from ray_summ.models.scorers import PretrainedScorer, ScoringModel
 from ray_summ.models.subwords import Subwords, Tokenization
 from ray_summ.selection.relevance import Scorer
 
 # Imports of transformers are inside the functions: they take seconds, and not every model needs them.
+Loaded = TypeVar("Loaded")
 
 
 def load_writer(found: FoundModel, preset: Preset, device: str | None) -> Writer:
@@ -36,9 +39,18 @@ def load_writer(found: FoundModel, preset: Preset, device: str | None) -> Writer
 
 
 def load_scorer(found: FoundModel, preset: Preset, device: str | None) -> Scorer:
-    from ray_summ.models.scorers import PretrainedScorer
+    place = _find_device(device)
+    kernels = selector_kernels(checkpoint_config(found), place, preset.exact)
 
-    scorer = PretrainedScorer(found, _find_device(device), preset.exact)
+    def from_checkpoint() -> ScoringModel:
+        from ray_summ.decoding.conversion import convert_bert
+        from ray_summ.models.scorer_checkpoints import load_scoring_model
+
+        is_low = not (kernels or preset.exact) and has_fast_bfloat16(place)
+        model = load_scoring_model(found, place, torch.bfloat16 if is_low else torch.float32)
+        return convert_bert(model, kernels) if kernels else model
+
+    scorer = PretrainedScorer(_kept(found, kernels, from_checkpoint), place)
     keep_freed_memory()
     return scorer
 
@@ -60,12 +72,7 @@ def _load_transformer(found: FoundModel, preset: Preset, device: torch.device) -
         settings = _settings(model.network, model.tokenizer, preset)
         return convert(model, kernels), *settings
 
-    if kernels.in_int8 and is_from_hub(found):  # a folder may be edited, or private
-        from ray_summ.decoding.int8.converted import converted_once
-
-        weights, settings, generate_settings = converted_once(model_revision(found), from_checkpoint)
-    else:
-        weights, settings, generate_settings = from_checkpoint()
+    weights, settings, generate_settings = _kept(found, kernels, from_checkpoint)
     return Writer(TransformerGenerator(weights, settings, kernels, not preset.exact), preset, generate_settings)
 
 
@@ -83,6 +90,14 @@ def _load_other(found: FoundModel, preset: Preset, device: torch.device) -> Writ
     settings = replace(settings, **{ours: task[theirs] for theirs, ours in names.items() if theirs in task})
     subwords = Subwords(Tokenization.of(tokenizer), window, prompt=task.get("prefix", ""), joins_turns=not preset.exact)
     return Writer(LibraryGenerator(network, subwords, settings), preset, generate_settings)
+
+
+def _kept(found: FoundModel, kernels: Kernels | None, load: Callable[[], Loaded]) -> Loaded:
+    if not (kernels and kernels.in_int8 and is_from_hub(found)):  # a folder may be edited, or private
+        return load()
+    from ray_summ.decoding.int8.converted import converted_once
+
+    return converted_once(model_revision(found), load)
 
 
 def _settings(network: Any, tokenizer: Any, preset: Preset) -> tuple[SearchSettings, SearchSettings | None]:

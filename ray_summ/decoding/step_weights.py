@@ -1,7 +1,9 @@
-"""The weights of BART or PEGASUS, as the decoder's own step reads them."""
+"""A transformer's layers, as our own kernels run them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
+import torch
 from torch import Tensor
 from torch.nn import functional as F
 
@@ -9,6 +11,9 @@ from ray_summ.decoding.products import Linear
 from ray_summ.models.lengths import Countdown
 from ray_summ.models.speakers import SpeakerEmbedding
 from ray_summ.models.subwords import Tokenization
+
+Mix = Callable[[Tensor], Tensor]
+ACTIVATIONS: dict[str, Mix] = {"gelu": torch.ops.aten.gelu_, "relu": F.relu_}
 
 
 @dataclass(frozen=True)
@@ -26,8 +31,14 @@ class Block:
     """A residual branch: project in, mix, project out."""
 
     norm: Norm
+    norm_first: bool
     into: Linear
     out: Linear
+
+    def __call__(self, hidden: Tensor, mix: Mix, shape: tuple[int, ...] = (-1,)) -> Tensor:
+        inner = self.into(self.norm(hidden) if self.norm_first else hidden).view(hidden.shape[0], *shape)
+        hidden = self.out(mix(inner)).add_(hidden)
+        return hidden if self.norm_first else self.norm(hidden)
 
 
 @dataclass(frozen=True)
@@ -37,16 +48,36 @@ class Stack:
     heads: int
     self_attention: list[Block]
     feed_forward: list[Block]
+    activation: str
+
+    def encode(self, hidden: Tensor, attend: Mix) -> Tensor:
+        hidden = self.enter(hidden)
+        for attention, feed_forward in zip(self.self_attention, self.feed_forward, strict=True):
+            hidden = feed_forward(attention(hidden, attend, (3, self.heads, -1)), self.activate)
+        return self.leave(hidden)
+
+    def enter(self, hidden: Tensor) -> Tensor:
+        return hidden if self.feed_forward[0].norm_first else self.norm(hidden)
+
+    def leave(self, hidden: Tensor) -> Tensor:
+        return self.norm(hidden) if self.feed_forward[0].norm_first else hidden
+
+    def activate(self, inner: Tensor) -> Tensor:
+        if self.activation not in ACTIVATIONS:
+            from transformers.activations import ACT2FN
+
+            ACTIVATIONS[self.activation] = ACT2FN[self.activation]
+        return ACTIVATIONS[self.activation](inner)
 
 
 @dataclass(frozen=True)
 class StepWeights:
+    """Of BART or PEGASUS."""
+
     tokenization: Tokenization
     window: int
     words: Tensor  # (vocabulary, width)
     embedding_scale: float
-    norm_first: bool
-    activation: str
     encoder: Stack
     decoder: Stack
     cross_attention: list[Block]

@@ -1,6 +1,6 @@
 """One encoder pass and one decoder step, for BART and PEGASUS alike, on any device."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -8,15 +8,12 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn import functional as F
 
 from ray_summ.decoding.kernels import Kernels
-from ray_summ.decoding.step_weights import Block, Stack, StepWeights
+from ray_summ.decoding.step_weights import StepWeights
 from ray_summ.models.generator import Move, SearchSettings, Source
 from ray_summ.models.subwords import Subwords
 from ray_summ.records import Document, Span
-
-ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {"gelu": torch.ops.aten.gelu_, "relu": F.relu_}
 
 
 @dataclass
@@ -36,7 +33,6 @@ class TransformerGenerator:
         self.counts_down, self.takes_weights = weights.countdown is not None, weights.takes_weights
         marks_turns = weights.speakers is not None
         self.subwords = Subwords(weights.tokenization, weights.window, marks_turns, joins_turns=joins_turns)
-        self.activation = ACTIVATIONS.get(weights.activation) or _rare_activation(weights.activation)
 
     def read(self, document: Document, weights: Sequence[Span] | None = None) -> Source:
         return self.subwords.read(document, weights)
@@ -67,11 +63,7 @@ class TransformerGenerator:
         hidden = self._embed(tokens.clamp(min=0))  # (tokens, width)
         if self.weights.speakers is not None:
             hidden = self.weights.speakers(hidden, tokens, speakers)
-        hidden = self._enter(stack, hidden + stack.positions[: len(tokens)])
-        for attention, feed_forward in zip(stack.self_attention, stack.feed_forward, strict=True):
-            hidden = self._branch(attention, hidden, self.attention.within_source, (3, stack.heads, -1))
-            hidden = self._branch(feed_forward, hidden, self.activation)
-        return self._leave(stack, hidden)
+        return stack.encode(hidden + stack.positions[: len(tokens)], self.attention.within_source)
 
     def _decode(self, inputs: Tensor) -> Tensor:
         tokens, written, positions, words = inputs.T
@@ -79,33 +71,13 @@ class TransformerGenerator:
         hidden = self._embed(tokens) + stack.positions[positions]  # (rows, width)
         if weights.countdown is not None:
             hidden += weights.countdown.vectors(words, written)
-        hidden = self._enter(stack, hidden)
+        hidden = stack.enter(hidden)
         for layer, cross_attention in enumerate(weights.cross_attention):
             to_summary, to_source = partial(attention.to_summary, layer), partial(attention.to_source, layer)
-            hidden = self._branch(stack.self_attention[layer], hidden, to_summary, (3, stack.heads, -1))
-            hidden = self._branch(cross_attention, hidden, to_source, (stack.heads, -1))
-            hidden = self._branch(stack.feed_forward[layer], hidden, self.activation)
-        return self._leave(stack, hidden)
+            hidden = stack.self_attention[layer](hidden, to_summary, (3, stack.heads, -1))
+            hidden = cross_attention(hidden, to_source, (stack.heads, -1))
+            hidden = stack.feed_forward[layer](hidden, stack.activate)
+        return stack.leave(hidden)
 
     def _embed(self, tokens: Tensor) -> Tensor:
         return self.weights.words[tokens].to(self.kernels.dtype) * self.weights.embedding_scale
-
-    def _enter(self, stack: Stack, hidden: Tensor) -> Tensor:
-        return hidden if self.weights.norm_first else stack.norm(hidden)
-
-    def _leave(self, stack: Stack, hidden: Tensor) -> Tensor:
-        return stack.norm(hidden) if self.weights.norm_first else hidden
-
-    def _branch(
-        self, block: Block, hidden: Tensor, mix: Callable[[Tensor], Tensor], shape: tuple[int, ...] = (-1,)
-    ) -> Tensor:
-        norm_first = self.weights.norm_first
-        inner = block.into(block.norm(hidden) if norm_first else hidden).view(hidden.shape[0], *shape)
-        hidden = block.out(mix(inner)).add_(hidden)
-        return hidden if norm_first else block.norm(hidden)
-
-
-def _rare_activation(name: str) -> Callable[[Tensor], Tensor]:
-    from transformers.activations import ACT2FN
-
-    return ACT2FN[name]

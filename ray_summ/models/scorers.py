@@ -1,20 +1,17 @@
 """Pretrained models that score texts against a query: a cross-encoder, or a sentence embedder."""
 
-import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import torch
+from tokenizers import Encoding, Tokenizer
 from torch import Tensor
 from torch.nn import functional as F
-from transformers import AutoConfig, AutoModel, AutoModelForSequenceClassification
 
 from ray_summ.errors import RowError
 from ray_summ.models import MULTILINGUAL_SELECTOR
-from ray_summ.models.checkpoints import load_tokenizer, loading
-from ray_summ.models.folders import FoundModel, optional_json
-from ray_summ.models.hardware import has_fast_bfloat16
+from ray_summ.models.padding import pad, real_positions
 from ray_summ.text.scripts import foreign_script
 
 MAX_TOKENS = 384
@@ -24,24 +21,27 @@ COSINE_SCALE, EVEN_COSINE = 20.0, 0.6
 FOREIGN_PIECES = 5000  # an English vocabulary has far fewer pieces in other scripts
 
 
+@dataclass(frozen=True)
+class ScoringModel:
+    # From tokens, their types and a mask, each (texts, tokens): a cross-encoder's logits, or else the hidden states.
+    network: Callable[[Tensor, Tensor, Tensor], Tensor]
+    tokenizer: str  # its definition
+    window: int
+    padding: int
+    reads_pairs: bool
+    takes_first_token: bool
+    prompts: dict[str, str]
+
+
 class PretrainedScorer:
     """Texts are batched with those of their own document only, so a score does not depend on other documents."""
 
-    def __init__(self, found: FoundModel, device: torch.device, exact: bool) -> None:
-        self.device, self._lock = device, threading.Lock()
-        self.tokenizer, window = load_tokenizer(found)
-        self.window = min(window, MAX_TOKENS)
-        dtype = torch.bfloat16 if not exact and has_fast_bfloat16(device) else torch.float32
-        with loading(found) as path:
-            config = AutoConfig.from_pretrained(path, trust_remote_code=False)
-            self.reads_pairs = any(name.endswith("ForSequenceClassification") for name in config.architectures or ())
-            kind = AutoModelForSequenceClassification if self.reads_pairs else AutoModel
-            self.network = kind.from_pretrained(path, dtype=dtype, trust_remote_code=False).to(device)
-        self.takes_first_token = False
-        self.prompts: dict[str, str] = {}
-        if not self.reads_pairs:  # as sentence-transformers stores them
-            self.takes_first_token = optional_json(found, "1_Pooling/config.json").get("pooling_mode_cls_token", False)
-            self.prompts = optional_json(found, "config_sentence_transformers.json").get("prompts") or {}
+    def __init__(self, model: ScoringModel, device: torch.device) -> None:
+        self.model, self.device = model, device
+        self.tokenizer = Tokenizer.from_str(model.tokenizer)
+        self.tokenizer.no_padding()
+        self.tokenizer.enable_truncation(min(model.window, MAX_TOKENS))
+        self.tokenizer.encode_special_tokens = True
 
     @torch.inference_mode()
     def scores(self, query: str, texts: Sequence[str]) -> list[float]:
@@ -54,29 +54,27 @@ class PretrainedScorer:
         return [logit for _, logit in sorted(zip(order, found, strict=True))]
 
     def _logits(self, query: str, texts: list[str]) -> Iterator[Tensor]:
-        size = CPU_BATCH if self.device.type == "cpu" else GPU_BATCH
+        size, prompts = CPU_BATCH if self.device.type == "cpu" else GPU_BATCH, self.model.prompts
         batches = (texts[start : start + size] for start in range(0, len(texts), size))
-        if self.reads_pairs:
+        if self.model.reads_pairs:
             for batch in batches:
-                logits = self.network(**self._inputs([query] * len(batch), batch)).logits.float()
+                logits, _ = self._run([self.tokenizer.encode(query, text) for text in batch])
                 yield logits[:, 0] if logits.shape[1] == 1 else logits[:, -1] - logits[:, 0]
             return
-        asked = self._embed([self.prompts.get("query", "") + query])[0]
-        prompt = self.prompts.get("document") or self.prompts.get("passage", "")
+        asked = self._embed([prompts.get("query", "") + query])[0]
+        prompt = prompts.get("document") or prompts.get("passage", "")
         for batch in batches:
             yield COSINE_SCALE * (self._embed([prompt + text for text in batch]) @ asked - EVEN_COSINE)
 
     def _embed(self, texts: list[str]) -> Tensor:
-        inputs = self._inputs(texts)
-        hidden = self.network(**inputs).last_hidden_state.float()  # (texts, tokens, width)
-        return F.normalize(
-            hidden[:, 0] if self.takes_first_token else (hidden * inputs["attention_mask"][..., None]).sum(1)
-        )
+        hidden, mask = self._run(list(map(self.tokenizer.encode, texts)))  # (texts, tokens, width)
+        return F.normalize(hidden[:, 0] if self.model.takes_first_token else (hidden * mask[..., None]).sum(1))
 
-    def _inputs(self, *texts: list[str]) -> Any:
-        with self._lock:  # each call sets the tokenizer's padding
-            options = {"padding": True, "truncation": True, "max_length": self.window, "split_special_tokens": True}
-            return self.tokenizer(*texts, **options, return_tensors="pt").to(self.device)
+    def _run(self, encodings: list[Encoding]) -> tuple[Tensor, Tensor]:
+        ids = [encoding.ids for encoding in encodings]
+        inputs = pad(ids, self.model.padding), pad([encoding.type_ids for encoding in encodings]), real_positions(ids)
+        tokens, types, mask = (tensor.to(self.device) for tensor in inputs)
+        return self.model.network(tokens, types, mask).float(), mask
 
     @cached_property
     def _is_multilingual(self) -> bool:

@@ -23,6 +23,23 @@ def test_a_cross_encoder_gives_its_own_logits_whatever_the_padding(tiny_reranker
     assert scorer.scores("Who?", texts) == pytest.approx(alone, abs=1e-3)
 
 
+@pytest.mark.parametrize("reads_pairs", [True, False])
+def test_the_int8_selector_follows_float32(tmp_path, reads_pairs):
+    folder, texts = (
+        save_tiny_selector(tmp_path, reads_pairs, spread=0.15),
+        [n[: 9 * at + 5] for at, n in enumerate(NOTICES)],
+    )
+    exact, balanced = (
+        torch.tensor(
+            Summarizer.load("extract", selector=folder, preset=preset, device="cpu")._weigher.scorer.scores(
+                "Who?", texts
+            )
+        )
+        for preset in ("exact", "balanced")
+    )
+    assert (balanced - exact).abs().max() < 0.3 * exact.std()
+
+
 def test_an_embedder_puts_the_querys_own_words_first(tmp_path):
     summarizer = Summarizer.load("extract", selector=save_tiny_selector(tmp_path, reads_pairs=False))
     text = "The hall opens in May. Tickets cost ten pounds. Nobody expects rain."

@@ -37,11 +37,7 @@ class Int8Attention:
         return run(inputs)
 
     def within_source(self, projected: Tensor) -> Tensor:
-        given, (tokens, _, heads, depth) = projected.numpy(), projected.shape
-        pages = torch.empty(_words(tokens, heads, depth), dtype=torch.int32).numpy()
-        packed, out = _pack(given[:, 1:], np.zeros(tokens, np.float32), pages), torch.empty(tokens, heads, depth)
-        loops.attend_to_source[is_threaded()](given[:, 0], *packed, out.numpy())
-        return out.flatten(1)
+        return self_attention(projected)
 
     def admit(self, source: Iterable[Tensor], layers: int, bias: Tensor | None) -> RequestCache:
         kept: list[Packed] = []
@@ -88,6 +84,15 @@ class Int8Attention:
     def _pages(self, words: int) -> np.ndarray:
         spare = self.spare_pages.pop() if self.spare_pages else np.empty(0)
         return spare if len(spare) >= words else unshared_tensor((words,), torch.int32).numpy()
+
+
+def self_attention(projected: Tensor) -> Tensor:
+    """(tokens, 3, heads, depth) to (tokens, width)."""
+    given, (tokens, _, heads, depth) = projected.numpy(), projected.shape
+    pages = torch.empty(_words(tokens, heads, depth), dtype=torch.int32).numpy()
+    packed, out = _pack(given[:, 1:], np.zeros(tokens, np.float32), pages), torch.empty(tokens, heads, depth)
+    loops.attend_to_source[is_threaded()](given[:, 0], *packed, out.numpy())
+    return out.flatten(1)
 
 
 def _shapes(tokens: int, heads: int, depth: int) -> list[tuple[int, ...]]:

@@ -12,14 +12,16 @@ import torch
 from filelock import FileLock
 
 import ray_summ
+from ray_summ.decoding.int8.bert import Bert
 from ray_summ.decoding.int8.product import Int8
 from ray_summ.decoding.int8.tile import HOST
 from ray_summ.decoding.step_weights import Block, Norm, Stack, StepWeights
 from ray_summ.models.generator import SearchSettings
+from ray_summ.models.scorers import ScoringModel
 from ray_summ.models.subwords import Tokenization
 
-FILES_KEPT = 3
-STORED_CLASSES: list[Any] = [Block, Int8, Norm, SearchSettings, Stack, StepWeights, Tokenization]
+FILES_KEPT = 4
+STORED_CLASSES: list[Any] = [Bert, Block, Int8, Norm, ScoringModel, SearchSettings, Stack, StepWeights, Tokenization]
 # What is stored depends on these sources, so a change to any of them converts again.
 SOURCES = ("decoding/int8/*.py", "decoding/conversion.py", "decoding/step_weights.py", "models/*.py")
 Stored = TypeVar("Stored")
