@@ -8,14 +8,13 @@ import asyncio
 import os
 import signal
 import statistics
-import subprocess
-import sys
 import tempfile
 import time
 from collections import Counter
 
 import httpx
 import psutil
+from commands import RAY_SUMM, gigabytes
 
 from ray_summ import Summarizer
 from ray_summ.corpora import Corpus
@@ -41,13 +40,9 @@ async def with_clients(client: httpx.AsyncClient, texts: list[str]) -> list[str]
     return await asyncio.gather(*map(one, texts))
 
 
-def gigabytes(server: subprocess.Popen) -> float:
-    return sum(process.memory_full_info().pss for process in psutil.Process(server.pid).children(recursive=True)) / 1e9
-
-
-async def measure(options: argparse.Namespace, server: subprocess.Popen) -> None:
+async def measure(options: argparse.Namespace, server: psutil.Popen) -> None:
     texts = [record.text for record in Corpus.open(options.corpus).records(options.documents)]
-    summarizer, unlimited = Summarizer.load(options.model), httpx.Limits(max_connections=None)
+    unlimited = httpx.Limits(max_connections=None)
     async with httpx.AsyncClient(base_url=f"http://127.0.0.1:{options.port}", timeout=600, limits=unlimited) as client:
         while True:
             try:
@@ -55,9 +50,10 @@ async def measure(options: argparse.Namespace, server: subprocess.Popen) -> None
                 break
             except httpx.HTTPError:
                 assert server.poll() is None, "the service did not start"
-                await asyncio.sleep(1)
+                await asyncio.sleep(0.2)
         await ask(client, texts[0])
-        summarizer.summarize(texts[0])
+        print(f"from its start to a first summary: {time.time() - server.create_time():.0f} s")
+        (summarizer := Summarizer.load(options.model)).summarize(texts[0])
         rates: dict[str, list[float]] = {"library": [], "service": []}
         for _ in range(options.rounds):
             started = time.perf_counter()
@@ -100,7 +96,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as storage:
         given = {"model": options.model, "port": options.port, "threads": options.threads, "storage": storage}
         arguments = [f"--{name}={value}" for name, value in (given | {"max-replicas": 1}).items()]
-        server = subprocess.Popen([sys.executable, "-c", "from ray_summ.cli import main; main()", "serve", *arguments])
+        server = psutil.Popen([*RAY_SUMM, "serve", *arguments])
         try:
             asyncio.run(measure(options, server))
         finally:

@@ -1,4 +1,4 @@
-"""The systems that decoding.py times. Each is made in a process of its own, and maps texts to summaries."""
+"""The systems that are timed. Each is made in a process of its own, and maps texts to summaries."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -6,31 +6,34 @@ from pathlib import Path
 Summarize = Callable[[list[str]], list[str]]
 
 
-def ours(model: str, threads: int, preset: str, alone: bool = False) -> Summarize:
+def ours(model: str, threads: int, preset: str, alone: bool = False, device: str = "cpu") -> Summarize:
     import torch
 
     from ray_summ import Summarizer
 
     torch.set_num_threads(threads)
-    summarizer = Summarizer.load(model, preset=preset, device="cpu")
+    summarizer = Summarizer.load(model, preset=preset, device=device)
     if alone:
         return lambda texts: [summarizer.summarize(text).text for text in texts]
     return lambda texts: [summary.text for summary in summarizer.summarize_many(texts)]
 
 
-def generate(model: str, threads: int, batch_size: int) -> Summarize:
+def generate(model: str, batch_size: int, device: str) -> Summarize:
     import torch
     from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 
-    torch.set_num_threads(threads)
-    tokenizer, network = AutoTokenizer.from_pretrained(model), AutoModelForSeq2SeqLM.from_pretrained(model)
+    torch.set_num_threads(1)
+    tokenizer, dtype = AutoTokenizer.from_pretrained(model), torch.float32 if device == "cpu" else torch.bfloat16
+    network = AutoModelForSeq2SeqLM.from_pretrained(model, dtype=dtype).to(device)
 
     def summarize(texts: list[str]) -> list[str]:
         order = sorted(range(len(texts)), key=lambda index: len(texts[index]))
         summaries = {}
         for start in range(0, len(order), batch_size):
             batch = order[start : start + batch_size]
-            tokens = network.generate(**tokenizer([texts[i] for i in batch], padding=True, return_tensors="pt"))
+            tokens = network.generate(
+                **tokenizer([texts[i] for i in batch], padding=True, return_tensors="pt").to(device)
+            )
             summaries.update(zip(batch, tokenizer.batch_decode(tokens, skip_special_tokens=True), strict=True))
         return [summaries[index] for index in range(len(texts))]
 
