@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from ray_summ.decoding.abilities import Abilities
 from ray_summ.errors import UserError
-from ray_summ.models import EXTRACT
+from ray_summ.models import DEFAULT_SELECTOR, EXTRACT
 from ray_summ.models.baselines import BASELINES
 from ray_summ.models.folders import FoundModel, find_model
 
@@ -21,7 +21,7 @@ class ModelChoice:
 
 
 @contextmanager
-def choose_model(model: str, selector: str | None) -> Iterator[ModelChoice]:
+def choose_model(model: str, selector: str | None, expects_queries: bool = False) -> Iterator[ModelChoice]:
     if model in BASELINES:
         if selector:
             raise UserError(f"{model} takes no selector: leave it out, or use the model {EXTRACT}.")
@@ -30,4 +30,7 @@ def choose_model(model: str, selector: str | None) -> Iterator[ModelChoice]:
     with ExitStack() as stack:
         found = None if model == EXTRACT else stack.enter_context(find_model(model))
         chosen = stack.enter_context(find_model(selector)) if selector else None
-        yield ModelChoice(found, chosen, Abilities.of(found, chosen))
+        abilities = Abilities.of(found, chosen)
+        if expects_queries and not (selector or abilities.needs_query):
+            stack.enter_context(find_model(DEFAULT_SELECTOR))
+        yield ModelChoice(found, chosen, abilities)

@@ -6,7 +6,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 from ray_summ.decoding.conversion import convert
 from ray_summ.decoding.kernels import choose_kernels, slot_kernels
-from ray_summ.decoding.replays import CudaGraphs, Recording, Replays
+from ray_summ.decoding.replays import Recording
 from ray_summ.decoding.transformer_step import TransformerGenerator
 
 ON_GPU = pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
@@ -36,7 +36,7 @@ class Tape(TorchDispatchMode):
                     old.copy_(new)
 
 
-def record_on_tape(function):
+def record_on_tape(function, is_first):
     with Tape() as tape:
         output = function()
     output.fill_(float("nan"))  # recording a graph computes nothing
@@ -46,9 +46,9 @@ def record_on_tape(function):
 def make_generator(model, kind, settings=None, dtype=torch.float32, slots=3):
     config = model.config.to_dict()
     if kind == "slots on a GPU":
-        kernels = slot_kernels(config, dtype, slots, Replays(torch.device("cuda", 0), CudaGraphs))
+        kernels = slot_kernels(config, torch.device("cuda", 0), dtype, slots)
     elif kind == "slots on a tape":
-        kernels = slot_kernels(config, dtype, slots, Replays(torch.device("cpu"), lambda device: record_on_tape))
+        kernels = slot_kernels(config, torch.device("cpu"), dtype, slots, lambda device: record_on_tape)
     else:
         kernels = choose_kernels(config, torch.device("cpu"), exact=kind == "exact")
     return TransformerGenerator(convert(model, kernels), settings, kernels)

@@ -76,10 +76,6 @@ class Corpus:
         """Its name, as it would be from any working directory."""
         return self.name if isinstance(self._parts[0], HubDataset) else str(Location.of(self.name))
 
-    @property
-    def has_queries(self) -> bool:
-        return self.columns.query is not None
-
     def shares_rows_with(self, other: "Corpus") -> bool:
         shared_parts = not set(map(str, self._parts)).isdisjoint(map(str, other._parts))
         ids = self._split_ids, other._split_ids

@@ -33,6 +33,9 @@ class Attention(Protocol):
 
     def release(self, handle: Any) -> None: ...
 
+    def free_memory(self) -> None:
+        """Called when every handle has been released."""
+
 
 def fused_self_attention(projected: Tensor, mask: Tensor | None = None) -> Tensor:
     queries, keys, values = projected.permute(1, 2, 0, 3)[:, None]  # each (1, heads, tokens, depth)

@@ -6,11 +6,12 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
+from transformers.activations import ACT2FN
 
 from ray_summ.decoding.int8 import calibration
 from ray_summ.decoding.kernels import Kernels
 from ray_summ.decoding.products import Linear
-from ray_summ.decoding.step_weights import Block, Norm, Stack, StepWeights
+from ray_summ.decoding.step_weights import Block, Mix, Norm, Stack, StepWeights
 from ray_summ.models.scorers import ScoringModel
 from ray_summ.models.subwords import Tokenization
 from ray_summ.models.transformer import Transformer
@@ -33,6 +34,9 @@ class Converter:
         weight[: parts[0].out_features] *= first_scale
         bias[: parts[0].out_features] *= first_scale
         return self.kernels.product(weight, bias, self.typical.get(parts[0]))
+
+    def activation(self, name: str) -> Mix:
+        return self.kernels.activations.get(name) or ACT2FN[name]
 
     def block(self, norm: nn.LayerNorm, out: nn.Linear, *into: nn.Linear, first_scale: float = 1.0) -> Block:
         return Block(self.norm(norm), self.norm_first, self.linear(*into, first_scale=first_scale), self.linear(out))
@@ -57,7 +61,7 @@ def convert(model: Transformer, kernels: Kernels) -> StepWeights:
                 for layer in layers
             ],
             feed_forward=[make.block(layer.final_layer_norm, layer.fc2, layer.fc1) for layer in layers],
-            activation=model.config.activation_function,
+            activate=make.activation(model.config.activation_function),
         )
 
     head, layers = network.lm_head, network.get_decoder().layers
@@ -95,7 +99,7 @@ def convert_bert(model: ScoringModel, kernels: Kernels) -> ScoringModel:
         heads=bert.config.num_attention_heads,
         self_attention=[attention(layer.attention.self, layer.attention.output) for layer in layers],
         feed_forward=[make.block(one.output.LayerNorm, one.output.dense, one.intermediate.dense) for one in layers],
-        activation=bert.config.hidden_act,
+        activate=make.activation(bert.config.hidden_act),
     )
     head = [bert.pooler.dense, network.module.classifier] if model.reads_pairs else []
     converted = Bert(

@@ -72,10 +72,11 @@ class Engine:
             if self.capacity == 1:
                 raise UserError("The GPU has no memory for even one document: free some, or use the CPU.") from None
         # Outside the handler, whose traceback holds the tensors. The step may have broken off anywhere, so all restart.
-        self.capacity = max(1, len(self.running) // 2)
+        self.capacity = self.capacity // 2
         restarted = {request_id: running.request for request_id, running in self.running.items()}
         for request_id in restarted:
             self.cancel(request_id)
+        self.generator.free_memory()
         self.waiting = restarted | self.waiting
         return outcomes
 

@@ -1,14 +1,16 @@
 """The kernels for a device and a preset."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from typing import Any
 
 import torch
+from torch.nn import functional as F
 
 from ray_summ.decoding.attention import Attention
-from ray_summ.decoding.products import Product, dense_product, float32_product
+from ray_summ.decoding.products import Linear, Product, dense_product, float32_product
 from ray_summ.decoding.ragged_attention import RaggedAttention
-from ray_summ.decoding.replays import CudaGraphs, Replays
+from ray_summ.decoding.replays import CudaGraphs, Recorder, Replays
 from ray_summ.decoding.slot_attention import SlotAttention
 from ray_summ.models.hardware import has_fast_bfloat16
 
@@ -27,6 +29,7 @@ class Kernels:
     attention: Attention
     capacity: int
     in_int8: bool = False  # such products want typical inputs, and are worth storing
+    activations: dict[str, Linear] = field(default_factory=dict)  # in place of transformers' own
 
 
 def choose_kernels(config: Config, device: torch.device, exact: bool) -> Kernels:
@@ -39,13 +42,21 @@ def choose_kernels(config: Config, device: torch.device, exact: bool) -> Kernels
     places = config["max_position_embeddings"] + 256
     slot_bytes = config["decoder_layers"] * 2 * places * config["d_model"] * low.itemsize
     slots = int(GPU_CACHE_SHARE * torch.cuda.mem_get_info(device)[0] / slot_bytes)
-    return slot_kernels(config, low, max(1, min(slots, MAX_GPU_REQUESTS)), Replays(device, CudaGraphs))
+    return slot_kernels(config, device, low, max(1, min(slots, MAX_GPU_REQUESTS)))
 
 
-def slot_kernels(config: Config, dtype: torch.dtype, slots: int, replays: Replays) -> Kernels:
-    heads, device = config["decoder_attention_heads"], replays.device
+def slot_kernels(
+    config: Config,
+    device: torch.device,
+    dtype: torch.dtype,
+    slots: int,
+    new_recorder: Callable[[torch.device], Recorder] = CudaGraphs,
+) -> Kernels:
+    heads = config["decoder_attention_heads"]
     like = torch.empty(config["decoder_layers"], 2, 0, heads, 0, config["d_model"] // heads, device=device, dtype=dtype)
-    attention = SlotAttention(slots, config["max_position_embeddings"], like, replays)
+    attention = SlotAttention(
+        slots, config["max_position_embeddings"], like, *(Replays(device, new_recorder(device)) for _ in range(2))
+    )
     return Kernels(device, dtype, dtype, dense_product(device, dtype), attention, slots)
 
 
@@ -62,5 +73,6 @@ def _int8_kernels(sizes: list[int]) -> Kernels | None:
 
     if not tile.IS_SUPPORTED or any(size % lanes.LANES for size in sizes):
         return None
-    cpu = torch.device("cpu")
-    return Kernels(cpu, torch.float32, torch.bfloat16, product.Int8, attention.Int8Attention(), CPU_REQUESTS, True)
+    cpu, own = torch.device("cpu"), attention.Int8Attention()
+    activations: dict[str, Linear] = {"gelu": product.gelu, "relu": F.relu}
+    return Kernels(cpu, torch.float32, torch.bfloat16, product.Int8, own, CPU_REQUESTS, True, activations)

@@ -47,6 +47,9 @@ class LibraryGenerator:
     def release(self, state: State) -> None:
         """Its tensors go with it."""
 
+    def free_memory(self) -> None:
+        """It keeps none for requests."""
+
     def _logits(self, move: Move) -> Tensor:
         state: State = move.state
         tokens, parents = torch.tensor([move.tokens, move.parents], device=self.network.device)

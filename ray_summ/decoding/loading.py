@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 import torch
 
-from ray_summ.decoding.kernels import Kernels, choose_kernels, selector_kernels
+from ray_summ.decoding.kernels import Config, Kernels, choose_kernels, selector_kernels
 from ray_summ.decoding.pointer_step import PointerStep
 from ray_summ.decoding.presets import Preset
 from ray_summ.decoding.products import dense_product, float32_product
@@ -16,7 +16,7 @@ from ray_summ.decoding.writer import Writer
 from ray_summ.errors import UserError, first_line
 from ray_summ.models.folders import OWN_STEP, FoundModel, checkpoint_config, is_from_hub, model_revision
 from ray_summ.models.generator import SearchSettings
-from ray_summ.models.hardware import best_device, has_fast_bfloat16, keep_freed_memory
+from ray_summ.models.hardware import avoid_attention_plans, best_device, has_fast_bfloat16, keep_freed_memory
 from ray_summ.models.pointer.generator import PointerGenerator
 from ray_summ.models.scorers import PretrainedScorer, ScoringModel
 from ray_summ.models.subwords import Subwords, Tokenization
@@ -40,7 +40,7 @@ def load_writer(found: FoundModel, preset: Preset, device: str | None) -> Writer
 
 def load_scorer(found: FoundModel, preset: Preset, device: str | None) -> Scorer:
     place = _find_device(device)
-    kernels = selector_kernels(checkpoint_config(found), place, preset.exact)
+    kernels = _kernels(selector_kernels, found, place, preset)
 
     def from_checkpoint() -> ScoringModel:
         from ray_summ.decoding.conversion import convert_bert
@@ -50,7 +50,7 @@ def load_scorer(found: FoundModel, preset: Preset, device: str | None) -> Scorer
         model = load_scoring_model(found, place, torch.bfloat16 if is_low else torch.float32)
         return convert_bert(model, kernels) if kernels else model
 
-    scorer = PretrainedScorer(_kept(found, kernels, from_checkpoint), place)
+    scorer = PretrainedScorer(_kept(found, kernels, from_checkpoint), place, found)
     keep_freed_memory()
     return scorer
 
@@ -62,7 +62,7 @@ def _load_pointer(found: FoundModel, preset: Preset, device: torch.device) -> Wr
 
 
 def _load_transformer(found: FoundModel, preset: Preset, device: torch.device) -> Writer:
-    kernels = choose_kernels(checkpoint_config(found), device, preset.exact)
+    kernels = _kernels(choose_kernels, found, device, preset)
 
     def from_checkpoint() -> tuple[StepWeights, SearchSettings, SearchSettings | None]:
         from ray_summ.decoding.conversion import convert
@@ -92,6 +92,17 @@ def _load_other(found: FoundModel, preset: Preset, device: torch.device) -> Writ
     return Writer(LibraryGenerator(network, subwords, settings), preset, generate_settings)
 
 
+def _kernels(
+    choose: Callable[[Config, torch.device, bool], Loaded], found: FoundModel, device: torch.device, preset: Preset
+) -> Loaded:
+    try:
+        return choose(checkpoint_config(found), device, preset.exact)
+    except KeyError:  # its config.json leaves a size to transformers' default
+        from ray_summ.models.checkpoints import load_config
+
+        return choose(load_config(found).to_dict(), device, preset.exact)
+
+
 def _kept(found: FoundModel, kernels: Kernels | None, load: Callable[[], Loaded]) -> Loaded:
     if not (kernels and kernels.in_int8 and is_from_hub(found)):  # a folder may be edited, or private
         return load()
@@ -109,12 +120,11 @@ def _settings(network: Any, tokenizer: Any, preset: Preset) -> tuple[SearchSetti
 
 
 def _find_device(name: str | None) -> torch.device:
-    if name is None:
-        return best_device()
     try:
-        device = torch.empty(0, device=name).device
+        device = torch.empty(0, device=name or best_device()).device
     except (RuntimeError, AssertionError) as error:
         raise UserError(f"Cannot use the device {name!r} ({first_line(error)}): choose cpu or cuda.") from error
     if device.type not in ("cpu", "cuda"):
         raise UserError(f"Cannot use the device {name!r}: choose cpu or cuda.")
+    avoid_attention_plans(device)
     return device

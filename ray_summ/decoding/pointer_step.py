@@ -21,6 +21,7 @@ from ray_summ.text.tokens import tokenize
 
 CAPACITY = 24
 BLOCK = 32  # a multiple of what any processor's vectors hold
+UNSPLIT = 2**15  # torch divides more elements than this among threads, at points that change the rounding
 
 
 @dataclass
@@ -94,11 +95,15 @@ class PointerStep:
         generated = self.score_vocabulary(features).log_softmax(-1)
         beyond = max(move.state.width for move in moves) - generated.shape[1]
         scores = F.pad(generated, (0, beyond), value=float("-inf"))  # (rows, extended vocabulary)
-        mixed = mix(gate[:, None], scores.gather(1, types), copied.log())
+        parts = (t.split(max(1, UNSPLIT // places)) for t in (gate[:, None], scores.gather(1, types), copied.log()))
+        mixed = torch.cat(list(map(mix, *parts)))
         return scores.add_(F.logsigmoid(gate[:, None])).scatter_(1, types, mixed)
 
     def release(self, state: State) -> None:
         """Its tensors go with it."""
+
+    def free_memory(self) -> None:
+        """It keeps none for requests."""
 
     def _recur(self, rows: Tensor, before: Tensor) -> tuple[Tensor, ...]:
         hidden, cell = before.transpose(0, 1).contiguous().split(1)

@@ -15,8 +15,11 @@ Product = Callable[[Tensor, Tensor, Tensor | None], Linear]
 
 def dense_product(device: torch.device, dtype: torch.dtype) -> Product:
     def make(weight: Tensor, bias: Tensor, typical: Tensor | None) -> Linear:
-        weight, bias = weight.to(device, dtype), bias.to(device, dtype)
-        return lambda rows: F.linear(rows, weight, bias)
+        outputs, extra = len(weight), -len(weight) % 8  # a GPU's quickest kernels need aligned rows
+        weight, bias = F.pad(weight.to(device, dtype), (0, 0, 0, extra)), F.pad(bias.to(device, dtype), (0, extra))
+        return lambda rows: (
+            F.linear(rows, weight, bias)[:, :outputs].contiguous() if extra else F.linear(rows, weight, bias)
+        )
 
     return make
 

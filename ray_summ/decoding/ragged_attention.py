@@ -86,6 +86,9 @@ class RaggedAttention:
     def release(self, handle: RequestCache) -> None:
         self.caches, self.views = (), []
 
+    def free_memory(self) -> None:
+        """A cache goes with its request."""
+
 
 def _attend(queries: Tensor, keys: Tensor, values: Tensor, bias: Tensor | None) -> Tensor:
     scores = torch.bmm(queries, keys)

@@ -16,16 +16,21 @@ class Recording(NamedTuple):
     output: Tensor
 
 
-Recorder = Callable[[Callable[[], Tensor]], Recording]
+Recorder = Callable[[Callable[[], Tensor], bool], Recording]  # it is told whether no other recording is alive
 
 
 class CudaGraphs:
-    """A recorder whose graphs share their working memory."""
+    """A recorder whose graphs share their working memory, and must all be dropped when one is.
+
+    Dropping a graph frees the workspace that cuBLAS has for its stream.
+    """
 
     def __init__(self, device: torch.device) -> None:
-        self.device, self.stream, self.pool = device, torch.cuda.Stream(device), torch.cuda.graph_pool_handle()
+        self.device, self.stream = device, torch.cuda.Stream(device)
 
-    def __call__(self, function: Callable[[], Tensor]) -> Recording:
+    def __call__(self, function: Callable[[], Tensor], is_first: bool) -> Recording:
+        if is_first:  # a pool dies with its last graph
+            self.pool = torch.cuda.graph_pool_handle()
         graph = torch.cuda.CUDAGraph()
         with _recording, torch.cuda.device(self.device):
             self.stream.wait_stream(torch.cuda.current_stream())
@@ -39,9 +44,8 @@ class CudaGraphs:
 
 
 class Replays:
-    def __init__(self, device: torch.device, new_recorder: Callable[[torch.device], Recorder]) -> None:
-        self.device, self.new_recorder = device, new_recorder
-        self.recorder: Recorder | None = None
+    def __init__(self, device: torch.device, record: Recorder) -> None:
+        self.device, self.record = device, record
         self.known: dict[Hashable, tuple[list[Tensor], Recording]] = {}
 
     def run(self, key: Hashable, function: Callable[..., Tensor], *inputs: Tensor) -> Tensor:
@@ -54,13 +58,10 @@ class Replays:
             for target, given in zip(fixed, inputs, strict=True):
                 target.copy_(given, non_blocking=True)
         else:
-            if len(self.known) == MOST_RECORDINGS:
-                self.forget()
-            # A pool of memory dies with its last graph, and cannot be used again.
-            self.recorder = self.recorder if self.recorder and self.known else self.new_recorder(self.device)
+            known, self.known = self.known if len(self.known) < MOST_RECORDINGS else {}, {}  # none outlives a failure
             fixed = [given.to(self.device, copy=True) for given in inputs]
-            recording = self.recorder(lambda: function(*fixed))
-            self.known[key] = fixed, recording
+            recording = self.record(lambda: function(*fixed), not known)
+            self.known = known | {key: (fixed, recording)}
         recording.replay()
         return recording.output
 

@@ -26,10 +26,10 @@ class Slot:
 
 
 class SlotAttention:
-    def __init__(self, slots: int, positions: int, like: Tensor, replays: Replays) -> None:
+    def __init__(self, slots: int, positions: int, like: Tensor, encoder: Replays, decoder: Replays) -> None:
         """`like` is (layers, 2, 0, heads, 0, depth). The caches grow from it, in slots and in places."""
-        self.free, self.positions, self.replays = list(range(slots)), positions, replays
-        self.source = self.summary = like
+        self.free, self.positions, self.encoder, self.decoder = list(range(slots)), positions, encoder, decoder
+        self.source = self.summary = self.empty = like
         self.source_bias = like.new_zeros(slots, 1, 1, _round_up(positions, SOURCE_STEP))
 
     def run_encoder(self, run: Pass, inputs: Tensor) -> Tensor:
@@ -39,7 +39,7 @@ class SlotAttention:
 
         size = min(_round_up(len(inputs), TOKEN_STEP), self.positions)
         padded = F.pad(inputs, (0, 0, 0, size - len(inputs)))
-        return self.replays.run(size, masked, padded, torch.arange(size) < len(inputs))[: len(inputs)]
+        return self.encoder.run(size, masked, padded, torch.arange(size) < len(inputs))[: len(inputs)]
 
     def within_source(self, projected: Tensor) -> Tensor:
         return fused_self_attention(projected, self.token_mask)
@@ -79,7 +79,7 @@ class SlotAttention:
             return run(padded[:, :-1])
 
         key = slots, beams, source_places, summary_places
-        hidden = self.replays.run(key, masked, padded, torch.from_numpy(visible(seen, summary_places)))
+        hidden = self.decoder.run(key, masked, padded, torch.from_numpy(visible(seen, summary_places)))
         return hidden[real_rows.to(hidden.device, non_blocking=True)]
 
     def to_summary(self, layer: int, projected: Tensor) -> Tensor:
@@ -94,6 +94,11 @@ class SlotAttention:
     def release(self, handle: Slot) -> None:
         heapq.heappush(self.free, handle.index)
 
+    def free_memory(self) -> None:
+        self.encoder.forget()
+        self.decoder.forget()
+        self.source = self.summary = self.empty
+
     def _slots_up_to(self, index: int) -> int:
         return min(_round_up(index + 1, SLOT_STEP), 1 << index.bit_length(), len(self.source_bias))
 
@@ -106,7 +111,7 @@ class SlotAttention:
             return cache
         grown = cache.new_zeros(layers, pair, max(slots, had_slots), heads, max(places, had_places), depth)
         grown[:, :, :had_slots, :, :had_places] = cache
-        self.replays.forget()
+        self.decoder.forget()
         return grown
 
 

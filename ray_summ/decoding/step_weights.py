@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-import torch
 from torch import Tensor
 from torch.nn import functional as F
 
@@ -13,7 +12,6 @@ from ray_summ.models.speakers import SpeakerEmbedding
 from ray_summ.models.subwords import Tokenization
 
 Mix = Callable[[Tensor], Tensor]
-ACTIVATIONS: dict[str, Mix] = {"gelu": torch.ops.aten.gelu_, "relu": F.relu_}
 
 
 @dataclass(frozen=True)
@@ -48,7 +46,7 @@ class Stack:
     heads: int
     self_attention: list[Block]
     feed_forward: list[Block]
-    activation: str
+    activate: Mix
 
     def encode(self, hidden: Tensor, attend: Mix) -> Tensor:
         hidden = self.enter(hidden)
@@ -61,13 +59,6 @@ class Stack:
 
     def leave(self, hidden: Tensor) -> Tensor:
         return self.norm(hidden) if self.feed_forward[0].norm_first else hidden
-
-    def activate(self, inner: Tensor) -> Tensor:
-        if self.activation not in ACTIVATIONS:
-            from transformers.activations import ACT2FN
-
-            ACTIVATIONS[self.activation] = ACT2FN[self.activation]
-        return ACTIVATIONS[self.activation](inner)
 
 
 @dataclass(frozen=True)

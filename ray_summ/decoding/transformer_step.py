@@ -58,6 +58,9 @@ class TransformerGenerator:
     def release(self, state: State) -> None:
         self.attention.release(state.cache)
 
+    def free_memory(self) -> None:
+        self.attention.free_memory()
+
     def _encode(self, inputs: Tensor) -> Tensor:
         (tokens, speakers), stack = inputs.T, self.weights.encoder
         hidden = self._embed(tokens.clamp(min=0))  # (tokens, width)

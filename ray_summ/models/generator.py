@@ -71,3 +71,6 @@ class Generator(Protocol):
         """Log-probabilities of the next token, (rows of all moves, vocabulary). The caller may overwrite them."""
 
     def release(self, state: Any) -> None: ...
+
+    def free_memory(self) -> None:
+        """Give back what it keeps for requests, all of which have been released."""

@@ -35,6 +35,12 @@ def keep_few_kernels() -> None:
         os.environ.setdefault(name, "256")
 
 
+def avoid_attention_plans(device: torch.device) -> None:
+    """On recent GPUs torch prefers cuDNN's attention, which stops to plan for each new shape."""
+    if device.type == "cuda":
+        torch.backends.cuda.enable_cudnn_sdp(False)
+
+
 def keep_freed_memory() -> None:
     """glibc returns each large tensor to the kernel, and the next one pays a fault for every page."""
     if libc := _glibc():

@@ -8,7 +8,7 @@ from torch import Tensor
 from transformers import AutoModel, AutoModelForSequenceClassification
 
 from ray_summ.models.checkpoints import load_config, load_tokenizer, loading
-from ray_summ.models.folders import FoundModel, optional_json
+from ray_summ.models.folders import FoundModel
 from ray_summ.models.scorers import ScoringModel
 
 
@@ -31,16 +31,10 @@ def load_scoring_model(found: FoundModel, device: torch.device, dtype: torch.dty
     with loading(found) as path:
         kind = AutoModelForSequenceClassification if reads_pairs else AutoModel
         module = kind.from_pretrained(path, dtype=dtype, trust_remote_code=False).to(device)
-    pooling, settings = (  # as sentence-transformers stores them
-        {} if reads_pairs else optional_json(found, name)
-        for name in ("1_Pooling/config.json", "config_sentence_transformers.json")
-    )
     return ScoringModel(
         network=LibraryNetwork(module, reads_pairs, "token_type_ids" in tokenizer.model_input_names),
         tokenizer=tokenizer.backend_tokenizer.to_str(),
         window=window,
         padding=tokenizer.pad_token_id or 0,
         reads_pairs=reads_pairs,
-        takes_first_token=pooling.get("pooling_mode_cls_token", False),
-        prompts=settings.get("prompts") or {},
     )

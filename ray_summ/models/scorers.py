@@ -11,6 +11,7 @@ from torch.nn import functional as F
 
 from ray_summ.errors import RowError
 from ray_summ.models import MULTILINGUAL_SELECTOR
+from ray_summ.models.folders import FoundModel, optional_json
 from ray_summ.models.padding import pad, real_positions
 from ray_summ.text.scripts import foreign_script
 
@@ -29,15 +30,18 @@ class ScoringModel:
     window: int
     padding: int
     reads_pairs: bool
-    takes_first_token: bool
-    prompts: dict[str, str]
 
 
 class PretrainedScorer:
     """Texts are batched with those of their own document only, so a score does not depend on other documents."""
 
-    def __init__(self, model: ScoringModel, device: torch.device) -> None:
+    def __init__(self, model: ScoringModel, device: torch.device, found: FoundModel | None = None) -> None:
         self.model, self.device = model, device
+        pooling, settings = (  # as sentence-transformers stores them
+            optional_json(found, name) if found and not model.reads_pairs else {}
+            for name in ("1_Pooling/config.json", "config_sentence_transformers.json")
+        )
+        self.takes_first_token, self.prompts = pooling.get("pooling_mode_cls_token"), settings.get("prompts") or {}
         self.tokenizer = Tokenizer.from_str(model.tokenizer)
         self.tokenizer.no_padding()
         self.tokenizer.enable_truncation(min(model.window, MAX_TOKENS))
@@ -54,7 +58,7 @@ class PretrainedScorer:
         return [logit for _, logit in sorted(zip(order, found, strict=True))]
 
     def _logits(self, query: str, texts: list[str]) -> Iterator[Tensor]:
-        size, prompts = CPU_BATCH if self.device.type == "cpu" else GPU_BATCH, self.model.prompts
+        size, prompts = CPU_BATCH if self.device.type == "cpu" else GPU_BATCH, self.prompts
         batches = (texts[start : start + size] for start in range(0, len(texts), size))
         if self.model.reads_pairs:
             for batch in batches:
@@ -68,7 +72,7 @@ class PretrainedScorer:
 
     def _embed(self, texts: list[str]) -> Tensor:
         hidden, mask = self._run(list(map(self.tokenizer.encode, texts)))  # (texts, tokens, width)
-        return F.normalize(hidden[:, 0] if self.model.takes_first_token else (hidden * mask[..., None]).sum(1))
+        return F.normalize(hidden[:, 0] if self.takes_first_token else (hidden * mask[..., None]).sum(1))
 
     def _run(self, encodings: list[Encoding]) -> tuple[Tensor, Tensor]:
         ids = [encoding.ids for encoding in encodings]

@@ -10,9 +10,9 @@ from pydantic import Field, PositiveFloat, PositiveInt
 from ray_summ.decoding.presets import DEFAULT_PRESET, find_preset
 from ray_summ.errors import UserError
 from ray_summ.model_choice import WITHOUT_WEIGHTS, choose_model
-from ray_summ.models import DEFAULT_MODEL, DEFAULT_SELECTOR
+from ray_summ.models import DEFAULT_MODEL
 from ray_summ.models.baselines import BASELINES
-from ray_summ.models.folders import find_model, is_path, portable_name
+from ray_summ.models.folders import is_path, portable_name
 from ray_summ.training.recipe import Section
 
 API_KEY = "RAY_SUMM_API_KEY"
@@ -58,12 +58,9 @@ class ServiceSettings(Section):
         named = re.fullmatch(r"([\w.-]+)=(.+)", given)
         model = named[2] if named else given
         selector = None if self.selector == NO_SELECTOR or model in BASELINES else self.selector
-        with choose_model(model, selector) as choice:
+        with choose_model(model, selector, self.selector != NO_SELECTOR) as choice:
             abilities, wants_gpu = choice.abilities, choice.model is not None and not choice.model.is_recurrent
         takes_query = abilities.needs_query or (abilities.takes_controls and self.selector != NO_SELECTOR)
-        if takes_query and not (selector or abilities.needs_query):
-            with find_model(DEFAULT_SELECTOR):
-                pass
         path = PurePath(model)
         return HostedModel(
             name=named[1]

@@ -16,6 +16,7 @@ from ray._private import ray_constants, services
 from ray._private.node import Node
 from ray._private.state import state
 from ray.exceptions import AuthenticationError, RayError
+from ray.experimental import internal_kv
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from ray_summ.errors import JobError, UserError, first_line
@@ -77,6 +78,12 @@ def connected(address: str | None = None, metrics_port: int | None = None) -> It
             is_memory = "low on memory" in str(error) or "OOM" in str(error)
             cause = "A node ran out of memory" if is_memory else f"Ray failed: {first_line(error).rstrip('.')}"
             raise JobError(f"{cause}. With the same --output, it resumes.") from error
+
+
+def has_api_server() -> bool:
+    return internal_kv._internal_kv_exists(
+        ray_constants.DASHBOARD_ADDRESS, namespace=ray_constants.KV_NAMESPACE_DASHBOARD
+    )
 
 
 def most_resources(name: str) -> float:

@@ -12,6 +12,7 @@ import ray.train
 import ray.train.torch
 import torch
 from ray.exceptions import RayError
+from ray.train.v2._internal.callbacks.placement_group_callback import PlacementGroupCleanerCallback
 from ray.util.queue import Queue
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 from tensorboardX import SummaryWriter
@@ -19,7 +20,7 @@ from tensorboardX import SummaryWriter
 from ray_summ.errors import JobError, UserError, first_line
 from ray_summ.models.folders import MANIFEST
 from ray_summ.models.hardware import keep_freed_memory
-from ray_summ.stages.cluster import MODEL_WORKER_ENVIRONMENT, Workers
+from ray_summ.stages.cluster import MODEL_WORKER_ENVIRONMENT, Workers, has_api_server
 from ray_summ.stages.progress import Progress
 from ray_summ.storage import Location
 from ray_summ.training.checkpoint_store import CheckpointStore
@@ -36,6 +37,13 @@ class FitJob:
     train: Location
     val: Location | None
     checkpoints: Location
+
+
+class _TorchTrainer(ray.train.torch.TorchTrainer):
+    def _create_default_callbacks(self) -> list[Any]:
+        """Train's cleaner needs Ray's API server. Without one it does nothing but hold up the end for 12 seconds."""
+        callbacks = super()._create_default_callbacks()
+        return [own for own in callbacks if has_api_server() or not isinstance(own, PlacementGroupCleanerCallback)]
 
 
 def fit_stages(
@@ -63,7 +71,7 @@ def fit(job: FitJob, workers: Workers, run: Location, on_validation: Listener | 
     here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=False)
     messages = Queue(actor_options={"num_cpus": 0, "scheduling_strategy": here})
     scratch = run / "_ray"
-    trainer = ray.train.torch.TorchTrainer(
+    trainer = _TorchTrainer(
         _train_on_worker,
         # By reference, so that Train's controller need not import the model's libraries to pass it on.
         train_loop_config={"job": ray.put(job), "threads": workers.cpus, "messages": messages},

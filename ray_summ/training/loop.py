@@ -15,7 +15,7 @@ from torch.nn.parallel import DistributedDataParallel
 
 from ray_summ.errors import UserError
 from ray_summ.models.examples import Example
-from ray_summ.models.hardware import has_fast_bfloat16, keep_few_kernels
+from ray_summ.models.hardware import avoid_attention_plans, has_fast_bfloat16, keep_few_kernels
 from ray_summ.models.trainable import Batch, Trainable
 from ray_summ.training.batching import epoch_batches, micro_batches
 from ray_summ.training.checkpoint_store import CheckpointStore, TrainingState
@@ -42,6 +42,7 @@ class StepReport(NamedTuple):
 class Trainer:
     def __init__(self, model: Trainable, settings: TrainSettings, device: torch.device) -> None:
         keep_few_kernels()
+        avoid_attention_plans(device)
         self.model, self.settings, self.device = model.to(device), settings, device
         self.pass_tokens = settings.micro_batch_tokens
         if device.type == "cpu":

@@ -16,8 +16,8 @@ def test_named_columns_win_and_play_no_second_part(write):
     path = write("a.jsonl", [{"text": "no", "question": "yes", "meta": {"key": "k"}, "a": "1", "b": "2"}])
     corpus = Corpus.open(path, Columns(text="Question", id="meta.key", references=("a", "b")))
     assert list(corpus.records()) == [Record("k", "yes", references=("1", "2"))]
-    assert not corpus.has_queries
-    assert Corpus.open(path).has_queries
+    assert corpus.columns.query is None
+    assert Corpus.open(path).columns.query is not None
 
 
 @pytest.mark.parametrize(

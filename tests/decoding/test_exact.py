@@ -3,12 +3,14 @@
 from dataclasses import replace
 
 import pytest
+import torch
 from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 
 from ray_summ import Controls, Summarizer, UserError
 from ray_summ.decoding.engine import Engine
 from ray_summ.decoding.loading import load_writer
 from ray_summ.decoding.presets import PRESETS
+from ray_summ.decoding.slot_attention import SlotAttention
 from ray_summ.models.folders import FoundModel
 from ray_summ.models.transformer import Transformer
 from ray_summ.records import Document
@@ -71,6 +73,25 @@ def test_the_gpu_cache_gives_the_tokens_of_generate(tiny_model, dialogues, kind)
     aims = [Controls(words=words) for words in (3, 12, 20, 30)]  # whose beams widen at different steps
     steered = [writer.draft(Document(texts[5]), aim, Weigher(None, pytest.fail)).parts[0].request for aim in aims]
     assert run(engine, steered) == run(writer.engine, steered)
+
+
+@pytest.mark.parametrize("kind", SLOTS)
+def test_a_long_source_fits_after_short_ones_filled_the_memory(tiny_bart, dialogues, kind, monkeypatch):
+    found = FoundModel(tiny_bart, None)
+    writer, grow = load_writer(found, PRESETS["exact"], "cpu"), SlotAttention._grown
+    engine = Engine(make_generator(Transformer(found), kind, writer.settings, slots=8))
+
+    def limited(attention, cache, slots, places):
+        if (grown := grow(attention, cache, slots, places)).shape[2] * grown.shape[4] > 8 * 64:
+            raise torch.OutOfMemoryError
+        return grown
+
+    monkeypatch.setattr("ray_summ.decoding.slot_attention.SOURCE_STEP", 32)
+    monkeypatch.setattr(SlotAttention, "_grown", limited)
+    for texts in ([text[:30] for text in dialogues[:8]], [" ".join(dialogues)] * 2):
+        requests = [plain_request(writer, text) for text in texts]
+        assert run(engine, requests) == run(writer.engine, requests)
+    assert engine.capacity == 4
 
 
 def test_exact_returns_the_text_of_generate_and_says_what_it_cut(tmp_path, dialogues):

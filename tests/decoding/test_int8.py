@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -14,6 +15,7 @@ from ray_summ.decoding.int8.attention import Int8Attention
 from ray_summ.decoding.int8.product import Int8
 from ray_summ.decoding.ragged_attention import RaggedAttention
 from tests.decoding import int8_checks
+from tests.tiny_models import save_tiny_model
 
 pytestmark = pytest.mark.skipif(not tile.IS_SUPPORTED, reason="no int8 kernels on this processor")
 
@@ -35,6 +37,20 @@ def test_each_x86_instruction_set_gives_the_right_numbers(feature):
 def test_this_processor_gives_the_right_numbers():
     int8_checks.check_products(np.random.default_rng(0))
     int8_checks.check_attention(np.random.default_rng(0))
+
+
+def test_gelu_is_torchs_and_a_nan_is_passed_on():
+    rows = torch.linspace(-40, 40, 64 * 1024).view(-1, 64)
+    torch.testing.assert_close(product.gelu(rows.clone()), torch.nn.functional.gelu(rows), atol=2e-5, rtol=0)
+    rows[1, 5] = float("nan")
+    out = Int8(torch.ones(3, 64), torch.ones(3), None)(product.gelu(rows[:2]))
+    assert out.isnan().tolist() == [[False] * 3, [True] * 3]
+
+
+def test_a_config_may_leave_a_size_to_its_default(tmp_path):
+    file = Path(save_tiny_model(tmp_path, "bart", encoder_heads=16), "config.json")
+    file.write_text(file.read_text().replace('"encoder_attention_heads": 16,', ""))
+    assert Summarizer.load(tmp_path).summarize("Rain fell all night.").text
 
 
 def test_calibration_tames_an_outlying_input():
@@ -85,24 +101,26 @@ def test_attention_follows_float32_on_any_number_of_threads(tokens, depth):
 
 
 @pytest.fixture
-def summarize_as_if_from_a_hub(tiny_bart, dialogues, tmp_path, monkeypatch):
+def summarize_as_if_from_a_hub(tiny_model, tiny_reranker, dialogues, tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     monkeypatch.setattr("ray_summ.decoding.loading.is_from_hub", lambda found: True)
-    return lambda: list(Summarizer.load(tiny_bart, device="cpu").summarize_many(dialogues))
+    return lambda: list(
+        Summarizer.load(tiny_model, selector=tiny_reranker, device="cpu").summarize_many(dialogues[:6], query="Who?")
+    )
 
 
 def test_stored_weights_give_the_same_summaries_and_a_damaged_file_is_replaced(
     summarize_as_if_from_a_hub, tmp_path, monkeypatch
 ):
     expected = summarize_as_if_from_a_hub()
-    [file] = tmp_path.glob("cache/ray-summ/*.pt")
+    _, file = sorted(tmp_path.glob("cache/ray-summ/*.pt"), key=os.path.getsize)
     whole = file.read_bytes()
     for damaged in (whole[:-900], whole[:60000] + bytes(9000) + whole[69000:]):
         file.unlink()
         file.write_bytes(damaged)
         assert summarize_as_if_from_a_hub() == expected
         assert file.read_bytes() != damaged
-    monkeypatch.setattr(conversion, "convert", pytest.fail)
+    monkeypatch.setattr(conversion, "Converter", pytest.fail)
     assert summarize_as_if_from_a_hub() == expected
 
 

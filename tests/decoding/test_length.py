@@ -49,6 +49,9 @@ class ScriptedGenerator:
     def release(self, state):
         pass
 
+    def free_memory(self):
+        pass
+
 
 def scripted(generator):
     writer = Writer(generator, PRESETS["balanced"])

@@ -81,6 +81,9 @@ class Int8Attention:
         self.steps = []
         self.spare_pages.append(handle.pages)
 
+    def free_memory(self) -> None:
+        self.spare_pages = []
+
     def _pages(self, words: int) -> np.ndarray:
         spare = self.spare_pages.pop() if self.spare_pages else np.empty(0)
         return spare if len(spare) >= words else unshared_tensor((words,), torch.int32).numpy()

@@ -8,6 +8,7 @@ from numba import prange
 from numpy import float32
 
 from ray_summ.decoding.int8.compiling import alone_and_threaded, inner
+from ray_summ.decoding.int8.curves import exp
 from ray_summ.decoding.int8.lanes import (
     LANES,
     fma,
@@ -38,16 +39,6 @@ def _peak(scores: np.ndarray) -> float32:
     for at in range(LANES, len(scores), LANES):
         peaks = higher(peaks, load(scores, at))
     return highest(peaks)
-
-
-@inner
-def _exp(x: float32) -> float32:
-    """For lanes of at most 0, as (e^(x/32))^32, which is within a millionth."""
-    x = higher(x, splat(-32.0)) * splat(1 / 32)
-    y = fma(fma(fma(fma(x, splat(1 / 24), splat(1 / 6)), x, splat(1 / 2)), x, splat(1.0)), x, splat(1.0))
-    for _ in range(5):
-        y = y * y
-    return y
 
 
 @inner
@@ -138,7 +129,7 @@ def _attend_rows(
         scores, sums = results[row, :places], splat(0.0)
         peak = splat(_peak(scores))
         for at in range(0, places, LANES):
-            weights = rounded(_exp(load(scores, at) - peak) * splat(float32(TOP_WEIGHT)))
+            weights = rounded(exp(load(scores, at) - peak) * splat(float32(TOP_WEIGHT)))
             store_halves(levels[2 * row], levels[2 * row + 1], at, weights)
             sums = sums + weights
         scales[2 * row], scales[2 * row + 1] = HALF / total(sums), 1 / total(sums)
@@ -175,7 +166,7 @@ def _attend_row(query: np.ndarray, cache: np.ndarray, places: np.ndarray, scores
         scores[step] = total(sums)
     peak, sums = splat(_peak(scores)), splat(0.0)
     for at in range(0, len(scores), LANES):
-        store(scores, at, _exp(load(scores, at) - peak))
+        store(scores, at, exp(load(scores, at) - peak))
         sums = sums + load(scores, at)
     share = splat(1 / total(sums))
     for at in range(0, len(query), LANES):

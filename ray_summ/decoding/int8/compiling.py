@@ -1,25 +1,40 @@
 """How numba compiles the loops, and on how many threads they run."""
 
 import zlib
+from contextlib import suppress
 from pathlib import Path
 from types import FunctionType
 from typing import Any
 
 import numba
+from numba.core.caching import FunctionCache
 
 # numba notices a change to a function's own file, but not to the code that it calls.
-_sources = ("attention_loops.py", "compiling.py", "lanes.py", "product_loops.py", "tile.py")
-_EDITION = zlib.crc32(b"".join(Path(__file__).with_name(name).read_bytes() for name in _sources))
+_EDITION = zlib.crc32(b"".join(file.read_bytes() for file in sorted(Path(__file__).parent.glob("*.py"))))
+
+
+class _ForgivingCache(FunctionCache):
+    """A damaged file or a full disk only costs a compilation."""
+
+    def load_overload(self, *arguments: Any) -> Any:
+        with suppress(Exception):
+            return super().load_overload(*arguments)
+        with suppress(OSError):
+            self.flush()
+        return None
+
+    def save_overload(self, *arguments: Any) -> None:
+        with suppress(Exception):
+            super().save_overload(*arguments)
 
 
 def compiled(original: Any, parallel: bool = False) -> Any:
     function = FunctionType(original.__code__, original.__globals__)
     function.__qualname__ = f"{original.__name__}_{parallel}_{_EDITION}"  # the name under which machine code is kept
-    options = {"nogil": True, "error_model": "numpy", "parallel": parallel}
-    try:
-        return numba.njit(function, cache=True, **options)
-    except RuntimeError:  # there is nowhere to keep the machine code
-        return numba.njit(function, **options)
+    dispatcher = numba.njit(function, nogil=True, error_model="numpy", parallel=parallel)
+    with suppress(RuntimeError):  # there is nowhere to keep the machine code
+        dispatcher._cache = _ForgivingCache(function)
+    return dispatcher
 
 
 def inner(function: Any) -> Any:

@@ -1,17 +1,27 @@
 """A linear layer in int8, with a scale for each row of the input and for each output."""
 
+import os
 from functools import cached_property
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from ray_summ.decoding.int8 import curves
 from ray_summ.decoding.int8 import product_loops as loops
 from ray_summ.decoding.int8.threads import is_threaded
 from ray_summ.decoding.int8.tile import BIAS, COLUMNS, HEADER, SCALE, ZERO
+from ray_summ.models.hardware import keep_few_kernels
 
 SMOOTHING = 0.65
-HAS_AMX = torch.backends.mkldnn.is_available() and torch.cpu._is_amx_tile_supported()
+_IS_LIMITED = os.environ.keys() & {"ONEDNN_MAX_CPU_ISA", "DNNL_MAX_CPU_ISA"}  # perhaps to kernels whose sums saturate
+HAS_AMX = torch.backends.mkldnn.is_available() and torch.cpu._is_amx_tile_supported() and not _IS_LIMITED
+
+
+def gelu(rows: Tensor) -> Tensor:
+    """In place. torch's keeps a compiled kernel for each shape, which pins the heap."""
+    curves.gelu[is_threaded()](rows.numpy())
+    return rows
 
 
 class Int8:
@@ -53,6 +63,7 @@ class Int8:
 
     @cached_property
     def _for_onednn(self) -> tuple[Tensor, ...]:
+        keep_few_kernels()
         by_output = self.panels.transpose(1, 2).flatten(0, 1)[: self.outputs]
         scales, bias = (by_output[:, row].contiguous().view(torch.float32) for row in (SCALE, BIAS))
         levels = by_output[:, HEADER:].contiguous().view(torch.int8)

@@ -33,14 +33,14 @@ def round_row(
     top, zero = (float32(WEIGHT_LEVELS), splat(0.0)) if is_weight else (float32(127), splat(float32(ZERO)))
     peaks, sums = splat(TINY), splat(0.0)
     for at in range(0, len(row), LANES):
-        peaks = higher(peaks, magnitude(fma(load(row, at), load(factor, at), load(shift, at))))
+        peaks = higher(magnitude(fma(load(row, at), load(factor, at), load(shift, at))), peaks)
     peak = highest(peaks)
     inverse = splat(top / peak)
     for at in range(0, len(row), LANES):
         levels = rounded(fma(fma(load(row, at), load(factor, at), load(shift, at)), inverse, zero))
         store_bytes(out, at, levels)
         sums = sums + levels
-    return peak / top, total(sums)
+    return peak / top + float32(0) * total(sums), total(sums)  # so that a NaN is passed on
 
 
 @inner

@@ -6,9 +6,8 @@ from itertools import chain
 
 from ray_summ.errors import JobError
 from ray_summ.model_choice import WITHOUT_WEIGHTS, choose_model
-from ray_summ.models import DEFAULT_SELECTOR
 from ray_summ.models.baselines import BASELINES
-from ray_summ.models.folders import find_model, model_revision, portable_name
+from ray_summ.models.folders import model_revision, portable_name
 from ray_summ.stages.batching.folder import BatchFolder
 from ray_summ.stages.batching.intake import Input, UnitSize, source_name
 from ray_summ.stages.batching.job import BatchJob, BatchResult
@@ -81,13 +80,10 @@ def run_batch(
 
 def _inspect(job: BatchJob) -> tuple[dict, str]:
     """Checks the model, the selector and the controls. Returns the job's identity and its key in `COSTS`."""
-    with choose_model(job.model, job.selector) as choice:
+    with choose_model(job.model, job.selector, job.has_queries) as choice:
         choice.abilities.check(replace(job.controls, query="any") if job.follows_queries else job.controls)
         model, selector = choice.model, choice.selector
         identity = job.identity((model_revision(model) if model else job.model, selector and model_revision(selector)))
-        if job.has_queries and not (selector or choice.abilities.needs_query):
-            with find_model(DEFAULT_SELECTOR):
-                pass
     if model is None:
         return identity, "recurrent" if job.has_queries or selector else "copying"
     return identity, "recurrent" if model.is_recurrent else job.preset
