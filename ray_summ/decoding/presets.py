@@ -17,7 +17,7 @@ class Preset:
 
 PRESETS = {
     "exact": Preset(exact=True, prune_margin=float("inf")),
-    "balanced": Preset(exact=False, prune_margin=3.0),
+    "balanced": Preset(exact=False, prune_margin=4.5),
     "fast": Preset(exact=False, prune_margin=1.5, most_beams=2, most_characters=1300),
 }
 

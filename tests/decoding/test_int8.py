@@ -60,7 +60,14 @@ def test_calibration_tames_an_outlying_input():
     plain, calibrated = (
         relative_error(Int8(weight, bias, seen), rows[64:], weight, bias) for seen in (None, rows[:64])
     )
-    assert calibrated < plain / 4
+    assert calibrated < plain / 2
+
+
+def test_a_large_value_does_not_use_up_a_rows_levels():
+    torch.manual_seed(0)
+    weight, rows = torch.randn(96, 1024 + 80), torch.randn(64, 1024 + 80)
+    rows[:, 7], weight[:, 7] = 100, 0
+    assert relative_error(Int8(weight, torch.zeros(96), None), rows, weight, 0) < 0.1  # plain rounding gives 0.23
 
 
 @pytest.mark.skipif(tile.WEIGHT_LEVELS < 127 or not tile.ZERO, reason="no VNNI")

@@ -24,7 +24,7 @@ from ray_summ.decoding.int8.lanes import (
     store_quads,
     total,
 )
-from ray_summ.decoding.int8.product_loops import TINY, multiply_panel, pack_row, round_row
+from ray_summ.decoding.int8.product_loops import TINY, even_out, multiply_panel, pack_row, round_row
 from ray_summ.decoding.int8.tile import BIAS, COLUMNS, HEADER, ROWS, SCALE, START, WEIGHT_LEVELS
 
 HIDDEN = -1e9  # the score of padding
@@ -67,9 +67,11 @@ def _pack_keys(keys: np.ndarray, bias: np.ndarray, panels: np.ndarray, evening: 
         evening[FACTOR, at], evening[QUERY_FACTOR, at], evening[NO_SHIFT, at] = 1 / spread, spread, 0
         evening[SHIFT, at] /= -spread
     for token in range(tokens):
-        pack_row(keys[token], evening, bias[token], panels, token, words)
+        even_out(keys[token], evening[FACTOR], evening[SHIFT], keys[token])
+    for token in range(tokens):
+        pack_row(keys[token], bias[token], panels, token, words)
     for token in range(tokens, len(panels) * COLUMNS):
-        pack_row(keys[0], evening, float32(HIDDEN), panels, token, words)
+        pack_row(keys[0], float32(HIDDEN), panels, token, words)
 
 
 @inner
@@ -122,7 +124,8 @@ def _attend_rows(
     rows, depth = queries.shape
     scales, results, places = floats[-1], floats[:-1], len(keys) * COLUMNS
     for row in range(rows):
-        scales[row] = round_row(queries[row], evening[QUERY_FACTOR], evening[NO_SHIFT], False, levels[row])[0]
+        even_out(queries[row], evening[QUERY_FACTOR], evening[NO_SHIFT], results[row])
+        scales[row] = round_row(results[row, :depth], False, levels[row])[0]
     for number in range(len(keys)):
         multiply_panel(levels[:rows], scales, keys[number], results[:, number * COLUMNS :])
     for row in range(rows):

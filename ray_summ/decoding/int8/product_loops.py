@@ -17,6 +17,7 @@ from ray_summ.decoding.int8.lanes import (
     magnitude,
     rounded,
     splat,
+    store,
     store_bytes,
     total,
 )
@@ -26,29 +27,46 @@ TINY = 1e-12
 
 
 @inner
-def round_row(
-    row: np.ndarray, factor: np.ndarray, shift: np.ndarray, is_weight: bool, out: np.ndarray
-) -> tuple[float32, float32]:
-    """Fills `out` with the levels of `row * factor + shift`. Returns their scale and their sum."""
+def even_out(row: np.ndarray, factor: np.ndarray, shift: np.ndarray, out: np.ndarray) -> None:
+    """`row * factor + shift`, with each value then mixed with up to fifteen others by a Hadamard matrix.
+
+    Both sides of a product are turned alike, which leaves it unchanged, and no single value uses up the levels
+    (after Ashkboos et al.'s QuaRot).
+    """
+    for at in range(0, len(row), LANES):
+        store(out, at, fma(load(row, at), load(factor, at), load(shift, at)))
+    half = splat(0.5)
+    for step in (LANES, 4 * LANES):
+        for start in range(0, len(row) - 4 * step + 1, 4 * step):
+            for at in range(start, start + step, LANES):
+                a, b, c, d = load(out, at), load(out, at + step), load(out, at + 2 * step), load(out, at + 3 * step)
+                a, b, c, d = a + b, a - b, c + d, c - d
+                store(out, at, (a + c) * half)
+                store(out, at + step, (b + d) * half)
+                store(out, at + 2 * step, (a - c) * half)
+                store(out, at + 3 * step, (b - d) * half)
+
+
+@inner
+def round_row(row: np.ndarray, is_weight: bool, out: np.ndarray) -> tuple[float32, float32]:
+    """Fills `out` with the row's levels. Returns their scale and their sum."""
     top, zero = (float32(WEIGHT_LEVELS), splat(0.0)) if is_weight else (float32(127), splat(float32(ZERO)))
     peaks, sums = splat(TINY), splat(0.0)
     for at in range(0, len(row), LANES):
-        peaks = higher(magnitude(fma(load(row, at), load(factor, at), load(shift, at))), peaks)
+        peaks = higher(magnitude(load(row, at)), peaks)
     peak = highest(peaks)
     inverse = splat(top / peak)
     for at in range(0, len(row), LANES):
-        levels = rounded(fma(fma(load(row, at), load(factor, at), load(shift, at)), inverse, zero))
+        levels = rounded(fma(load(row, at), inverse, zero))
         store_bytes(out, at, levels)
         sums = sums + levels
     return peak / top + float32(0) * total(sums), total(sums)  # so that a NaN is passed on
 
 
 @inner
-def pack_row(
-    row: np.ndarray, evening: np.ndarray, bias: float32, panels: np.ndarray, number: int, words: np.ndarray
-) -> None:
-    """Makes `row` the weights of output `number`. `evening` is a factor and a shift, and `words` is scratch."""
-    scale, summed = round_row(row, evening[0], evening[1], True, words.view(np.uint8))
+def pack_row(row: np.ndarray, bias: float32, panels: np.ndarray, number: int, words: np.ndarray) -> None:
+    """Makes `row` the weights of output `number`. `words` is scratch."""
+    scale, summed = round_row(row, True, words.view(np.uint8))
     column = panels[number // COLUMNS, :, number % COLUMNS]
     column[START], column[SCALE], column[BIAS] = -ZERO * np.int32(summed), _bits(scale), _bits(bias)
     for at in range(len(words)):
@@ -72,15 +90,19 @@ def multiply_panel(levels: np.ndarray, scales: np.ndarray, panel: np.ndarray, ou
 
 @compiled
 def pack(weight: np.ndarray, evening: np.ndarray, bias: np.ndarray, panels: np.ndarray) -> None:
-    words = np.empty(weight.shape[1] // 4, np.int32)
+    """`evening` is a factor and a shift for each input."""
+    even, words = np.empty(weight.shape[1], float32), np.empty(weight.shape[1] // 4, np.int32)
     for number in range(len(weight)):
-        pack_row(weight[number], evening, bias[number], panels, number, words)
+        even_out(weight[number], evening[0], evening[1], even)
+        pack_row(even, bias[number], panels, number, words)
 
 
 @alone_and_threaded
 def round_rows(rows: np.ndarray, evening: np.ndarray, levels: np.ndarray, scales: np.ndarray) -> None:
     for row in prange(len(rows)):
-        scales[row] = round_row(rows[row], evening[0], evening[1], False, levels[row])[0]
+        even = np.empty(rows.shape[1], float32)
+        even_out(rows[row], evening[0], evening[1], even)
+        scales[row] = round_row(even, False, levels[row])[0]
 
 
 @alone_and_threaded
