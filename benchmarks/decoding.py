@@ -19,7 +19,7 @@ CORES = len(os.sched_getaffinity(0))
 
 def corpus(options: Namespace) -> Section:
     products = [ours(options, "balanced"), ours(options, "fast")]
-    shortcuts = [ctranslate2(options, "greedy", 16, beams=1), ctranslate2(options, "first 400 tokens", 8, read=400)]
+    shortcuts = [ctranslate2(options, "greedy", 4, beams=1), ctranslate2(options, "first 400 tokens", 8, read=400)]
     peers = [ctranslate2(options, f"batches of {size}", size) for size in options.ctranslate2_batch]
     rows = measure(options, options.documents, products + shortcuts, peers)
     if options.plot:
