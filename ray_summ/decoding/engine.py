@@ -77,6 +77,7 @@ class Engine:
         for request_id in restarted:
             self.cancel(request_id)
         self.generator.free_memory()
+        self._ranker = Ranker()
         self.waiting = restarted | self.waiting
         return outcomes
 

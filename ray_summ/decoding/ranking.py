@@ -19,42 +19,37 @@ class Ranker:
     """It must see every step of a search, since it keeps each row's tokens."""
 
     def __init__(self) -> None:
-        self.history = torch.empty(0, 0, dtype=torch.long)  # (rows, steps), aligned at the right
+        self.history = torch.empty(0, 1, dtype=torch.long)  # (rows, steps), aligned at the right
         self.first_rows: dict[BeamSearch, int] = {}
         self.unwritable: dict[tuple[int, ...], Tensor] = {}
 
     def rank(self, scores: Tensor, searches: Sequence[BeamSearch]) -> list[Ranking]:
         """`scores` (the live rows of all searches, vocabulary) are overwritten."""
-        beams, counts = max(len(s.live) for s in searches), [search.candidates_a_row for search in searches]
+        beams = max(len(search.live) for search in searches)
+        table = torch.from_numpy(self._describe(searches, beams)).to(scores.device, non_blocking=True)
+        so_far, (parents, last, places, counts, sizes), banned = table[:, :1], table[:, 1:6].long().T, table[:, 6:]
+        before = F.pad(self.history.to(scores.device), (0, 0, 0, 1), value=NO_TOKEN)  # a last row for new searches
+        self.history = torch.column_stack([before[parents], last])[:, -max(search.step for search in searches) :]
+        self._ban(scores, searches, banned.long(), sizes)
+
+        values, tokens = top_candidates(scores, max(search.candidates_a_row for search in searches))
+        is_extra = torch.arange(values.shape[1], device=scores.device) >= counts[:, None]
+        grid = so_far.new_full((len(searches) * beams, values.shape[1], 2), NEVER)
+        grid[places] = torch.stack([(so_far + values).masked_fill_(is_extra, NEVER), tokens.double()], dim=-1)
+        return _rankings(*grid.unflatten(0, (-1, beams)).unbind(-1))
+
+    def _describe(self, searches: Sequence[BeamSearch], beams: int) -> np.ndarray:
+        """All that the device must know of each row, for a single transfer."""
         facts: list[tuple[float, ...]] = []
-        first_rows = {}
+        earlier, self.first_rows = self.first_rows, {}
         for at, search in enumerate(searches):
-            before, first_rows[search] = self.first_rows.get(search, len(self.history)), len(facts)
-            shared = counts[at], search.settings.no_repeat_ngram
+            before, self.first_rows[search] = earlier.get(search, len(self.history)), len(facts)
+            shared = search.candidates_a_row, search.settings.no_repeat_ngram
             facts += [
                 (beam.score, before + beam.parent_row, beam.tokens[-1], at * beams + row, *shared, *search.banned(beam))
                 for row, beam in enumerate(search.live)
             ]
-        table = torch.from_numpy(np.array(facts)).to(scores.device, non_blocking=True)
-        so_far, (parents, last, places, own_counts, sizes), banned = table[:, :1], table[:, 1:6].long().T, table[:, 6:]
-        steps = max(search.step for search in searches)
-        known = F.pad(self.history.to(scores.device), (0, 0, 0, 1), value=NO_TOKEN) if self.first_rows else None
-        self.history = last[:, None] if known is None else torch.column_stack([known[parents], last])[:, -steps:]
-        self.first_rows = first_rows
-
-        self._ban(scores, searches, banned.long(), sizes)
-        values, tokens = top_candidates(scores, max(counts))
-        count = values.shape[1]
-        is_extra = torch.arange(count, device=scores.device) >= own_counts[:, None]
-        grid = so_far.new_full((len(searches) * beams, count, 2), NEVER)
-        grid[places] = torch.stack([(so_far + values).masked_fill_(is_extra, NEVER), tokens.double()], dim=-1)
-        totals, grid_tokens = grid.view(len(searches), -1, 2).unbind(-1)
-        totals, order = totals.sort(descending=True, stable=True)
-        ranked = torch.stack([totals, order // count, grid_tokens.gather(1, order), grid_tokens]).cpu().numpy()
-
-        lengths, whole = (ranked[0] > NEVER).sum(1).tolist(), ranked[1:].clip(min=0).astype(int)
-        lists = ranked[0].tolist(), whole[0].tolist(), whole[1].tolist(), whole[2, :, ::count].tolist()
-        return [Ranking(best[:n], *rest) for n, best, *rest in zip(lengths, *lists, strict=True)]
+        return np.array(facts)
 
     def _ban(self, scores: Tensor, searches: Sequence[BeamSearch], banned: Tensor, sizes: Tensor) -> None:
         for size in {search.settings.no_repeat_ngram for search in searches}:
@@ -70,6 +65,16 @@ class Ranker:
                 self.unwritable[unwritable] = torch.tensor(unwritable, dtype=torch.long, device=scores.device)
             scores[start:end].index_fill_(1, self.unwritable[unwritable], NEVER)
             start = end
+
+
+def _rankings(scores: Tensor, tokens: Tensor) -> list[Ranking]:
+    """Both are (searches, beams, candidates), with each beam's best first."""
+    count, tokens = scores.shape[2], tokens.flatten(1)
+    scores, order = scores.flatten(1).sort(descending=True, stable=True)
+    ranked = torch.stack([scores, order // count, tokens.gather(1, order), tokens]).cpu().numpy()
+    lengths, whole = (ranked[0] > NEVER).sum(1).tolist(), ranked[1:].clip(min=0).astype(int)
+    lists = ranked[0].tolist(), whole[0].tolist(), whole[1].tolist(), whole[2, :, ::count].tolist()
+    return [Ranking(best[:length], *rest) for length, best, *rest in zip(lengths, *lists, strict=True)]
 
 
 def top_candidates(scores: Tensor, count: int) -> tuple[Tensor, Tensor]:

@@ -2,22 +2,20 @@
 
 import asyncio
 import logging
-import sys
 import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
-from importlib import import_module
 from queue import SimpleQueue
 
 from ray.serve import metrics
 
 from ray_summ.controls import Controls
-from ray_summ.model_choice import WITHOUT_WEIGHTS
 from ray_summ.records import Record, Summary
 from ray_summ.serving.replicas import keep_to_loopback
 from ray_summ.serving.settings import HostedModel
+from ray_summ.stages.worker_model import load_in_worker, use_threads
 from ray_summ.summarizer import Summarizer, Ticket
 
 SELECTING_THREADS = 4  # so that choosing from a book does not hold up a short request
@@ -34,7 +32,7 @@ class Stepper:
 
     def __init__(self, load: Callable[[], Summarizer]) -> None:
         self.failed_steps = 0  # in a row
-        self._selecting = ThreadPoolExecutor(SELECTING_THREADS, initializer=_use_threads, initargs=(1,))
+        self._selecting = ThreadPoolExecutor(SELECTING_THREADS, initializer=use_threads, initargs=(1,))
         self._arrivals: SimpleQueue[tuple[Ticket, Future[Summary]]] = SimpleQueue()
         self.thread = threading.Thread(target=self._run, args=(load, loaded := Future[None]()), daemon=True)
         self.thread.start()
@@ -91,26 +89,13 @@ def _settle(future: Future[Summary], outcome: Summary | Exception) -> None:
         future.set_exception(outcome) if isinstance(outcome, Exception) else future.set_result(outcome)
 
 
-def _use_threads(count: int) -> None:
-    if torch := sys.modules.get("torch"):
-        torch.get_num_threads()  # settles this thread's number, which a later call from another would otherwise set
-        torch.set_num_threads(count)
-
-
-def _load(hosted: HostedModel, threads: int, device: str) -> Summarizer:
-    if hosted.model not in WITHOUT_WEIGHTS or hosted.takes_query:
-        import_module("torch")
-    _use_threads(threads)
-    summarizer = Summarizer.load(hosted.model, preset=hosted.preset, selector=hosted.selector, device=device)
-    if hosted.takes_query:
-        summarizer.check(Controls(query="any"))  # now, so that no client makes it load a model
-    return summarizer
-
-
 class Online:
     def __init__(self, hosted: HostedModel, threads: int, device: str) -> None:
         keep_to_loopback()
-        self.stepper, self.tags = Stepper(partial(_load, hosted, threads, device)), {"model": hosted.name}
+        load = partial(
+            load_in_worker, hosted.model, hosted.preset, hosted.selector, hosted.takes_query, device, threads
+        )
+        self.stepper, self.tags = Stepper(load), {"model": hosted.name}
         self.summaries = metrics.Counter("summ_summaries", "Summaries, by how they ended.", ("model", "finish_reason"))
         self.seconds = metrics.Histogram("summ_seconds", "Time in a replica.", SECONDS_BUCKETS, ("model",))
 

@@ -26,7 +26,6 @@ class Instructions(NamedTuple):
     rows: int
     names: tuple[str, ...]  # one that sums four products of bytes, or two that sum pairs
     zero: int = 128  # x86 wants one side unsigned
-
     register: str = "v"  # in LLVM's constraints
 
     @property

@@ -143,6 +143,7 @@ def _summarize(
         preset=job.preset,
         controls=job.controls,
         follows_queries=job.follows_queries,
+        has_queries=job.has_queries,
         device="cuda" if pool.gpus else "cpu",
         threads=pool.cpus,
         yields_to_others=resources.yields_to_others,

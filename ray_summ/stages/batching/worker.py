@@ -9,11 +9,11 @@ from typing import Any
 
 from ray_summ.controls import Controls
 from ray_summ.errors import RowError, UserError
-from ray_summ.model_choice import WITHOUT_WEIGHTS
 from ray_summ.records import Record, Summary
 from ray_summ.stages.batching.parts import Parts, count_errors
 from ray_summ.stages.homes import not_shared
 from ray_summ.stages.spool import Unit, read_unit
+from ray_summ.stages.worker_model import load_in_worker
 from ray_summ.storage import Location
 from ray_summ.summarizer import Summarizer
 
@@ -27,6 +27,7 @@ class WorkOrder:
     preset: str
     controls: Controls
     follows_queries: bool  # of the rows
+    has_queries: bool
     device: str
     threads: int
     yields_to_others: bool
@@ -114,12 +115,4 @@ class BatchWorker:
         if order.yields_to_others and hasattr(os, "SCHED_IDLE"):
             for thread in os.listdir("/proc/self/task"):
                 os.sched_setscheduler(int(thread), os.SCHED_IDLE, os.sched_param(0))
-        has_queries = order.follows_queries or order.controls.query
-        if order.model not in WITHOUT_WEIGHTS or order.selector or has_queries:
-            import torch
-
-            torch.set_num_threads(order.threads)
-        summarizer = Summarizer.load(order.model, preset=order.preset, selector=order.selector, device=order.device)
-        if has_queries:
-            summarizer.check(Controls(query="any"))
-        return summarizer
+        return load_in_worker(order.model, order.preset, order.selector, order.has_queries, order.device, order.threads)
