@@ -61,6 +61,7 @@ async def measure(options: argparse.Namespace, server: psutil.Popen) -> None:
             rates["library"].append(len(texts) / ((between := time.perf_counter()) - started))
             served = await with_clients(client, texts)
             rates["service"].append(len(texts) / (time.perf_counter() - between))
+            print({name: round(own[-1], 2) for name, own in rates.items()})
         library, service = map(statistics.median, rates.values())
         same = sum(map(str.__eq__, direct, served))
         print(f"{library:.2f} and {service:.2f} a second: {service / library:.0%}; {same} of {len(texts)} the same")

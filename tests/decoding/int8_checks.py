@@ -12,7 +12,7 @@ def product(rows, weight, bias):
     levels, scales = np.empty(rows.shape, np.uint8), np.empty(len(rows), np.float32)
     out = np.empty((len(rows), len(panels) * COLUMNS), np.float32)
     product_loops.pack(weight, evening, bias, panels)
-    product_loops.round_rows[False](rows, evening, levels, scales)
+    product_loops.round_rows[False](rows, evening, levels, scales, 3)
     product_loops.multiply[False](levels, scales, panels, out)
     return out[:, : len(weight)]
 
@@ -33,7 +33,7 @@ def check_attention(random, tokens=75, heads=2, depth=80):
     values = np.empty((heads, -(-depth // COLUMNS), HEADER + -(-tokens // 4), COLUMNS), np.int32)
     evening, out = np.empty((heads, 4, depth), np.float32), np.empty_like(queries)
     attention_loops.pack_source[False](source, np.zeros(tokens, np.float32), keys, values, evening)
-    attention_loops.attend_to_source[False](queries / 5, keys, values, evening, out)
+    attention_loops.attend_to_source[False](queries / 5, keys, values, evening, out, 3)
     weights = np.exp(np.einsum("rhd,thd->rht", queries / 5, source[:, 0]))
     expected = np.einsum("rht,thd->rhd", weights / weights.sum(-1, keepdims=True), source[:, 1])
     assert (out - expected).std() < 0.04 * expected.std()

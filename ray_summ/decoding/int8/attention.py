@@ -74,7 +74,7 @@ class Int8Attention:
     def to_source(self, layer: int, queries: Tensor) -> Tensor:
         out = np.empty_like(given := queries.numpy())
         for own, rows, _, _ in self.steps:
-            loops.attend_to_source[self.threaded](given[rows], *own.source[layer], out[rows])
+            loops.attend_to_source[self.threaded](given[rows], *own.source[layer], out[rows], torch.get_num_threads())
         return torch.from_numpy(out.reshape(len(out), -1))
 
     def release(self, handle: RequestCache) -> None:
@@ -94,7 +94,7 @@ def self_attention(projected: Tensor) -> Tensor:
     given, (tokens, _, heads, depth) = projected.numpy(), projected.shape
     pages = torch.empty(_words(tokens, heads, depth), dtype=torch.int32).numpy()
     packed, out = _pack(given[:, 1:], np.zeros(tokens, np.float32), pages), torch.empty(tokens, heads, depth)
-    loops.attend_to_source[is_threaded()](given[:, 0], *packed, out.numpy())
+    loops.attend_to_source[is_threaded()](given[:, 0], *packed, out.numpy(), torch.get_num_threads())
     return out.flatten(1)
 
 

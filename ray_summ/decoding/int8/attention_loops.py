@@ -24,7 +24,7 @@ from ray_summ.decoding.int8.lanes import (
     store_quads,
     total,
 )
-from ray_summ.decoding.int8.product_loops import TINY, even_out, multiply_panel, pack_row, round_row
+from ray_summ.decoding.int8.product_loops import TINY, even_out, multiply_panel, pack_row, round_row, share
 from ray_summ.decoding.int8.tile import BIAS, COLUMNS, HEADER, ROWS, SCALE, START, WEIGHT_LEVELS
 
 HIDDEN = -1e9  # the score of padding
@@ -145,15 +145,16 @@ def _attend_rows(
 
 @alone_and_threaded
 def attend_to_source(
-    queries: np.ndarray, keys: np.ndarray, values: np.ndarray, evening: np.ndarray, out: np.ndarray
+    queries: np.ndarray, keys: np.ndarray, values: np.ndarray, evening: np.ndarray, out: np.ndarray, threads: int
 ) -> None:
     """`queries` and `out` are (rows, heads, depth)."""
     width = max(keys.shape[1], values.shape[1]) * COLUMNS
-    for head in prange(len(keys)):
-        levels, floats = np.empty((2 * ROWS, width), np.uint8), np.empty((2 * ROWS + 1, width), float32)
-        for first in range(0, len(queries), ROWS):
-            some = queries[first : first + ROWS, head]
-            _attend_rows(some, keys[head], values[head], evening[head], out[first:, head], levels, floats)
+    levels, floats = np.empty((threads, 2 * ROWS, width), np.uint8), np.empty((threads, 2 * ROWS + 1, width), float32)
+    for part in prange(threads):
+        for head in range(*share(len(keys), part, threads)):
+            for first in range(0, len(queries), ROWS):
+                some, target = queries[first : first + ROWS, head], out[first:, head]
+                _attend_rows(some, keys[head], values[head], evening[head], target, levels[part], floats[part])
 
 
 @inner
@@ -171,12 +172,12 @@ def _attend_row(query: np.ndarray, cache: np.ndarray, places: np.ndarray, scores
     for at in range(0, len(scores), LANES):
         store(scores, at, exp(load(scores, at) - peak))
         sums = sums + load(scores, at)
-    share = splat(1 / total(sums))
+    inverse = splat(1 / total(sums))
     for at in range(0, len(query), LANES):
         sums = splat(0.0)
         for step in range(len(places)):
             sums = fma(splat(scores[step]), load(cache[places[step], 1], at), sums)
-        store(out, at, sums * share)
+        store(out, at, sums * inverse)
 
 
 @inner

@@ -42,7 +42,7 @@ class Int8:
     def __call__(self, rows: Tensor) -> Tensor:
         given, threaded, (evening, panels) = rows.contiguous().numpy(), is_threaded(), self._arrays
         levels, scales = np.empty(given.shape, np.uint8), np.empty(len(given), np.float32)
-        loops.round_rows[threaded](given, evening, levels, scales)
+        loops.round_rows[threaded](given, evening, levels, scales, torch.get_num_threads())
         if HAS_AMX:
             return self._multiply_in_onednn(torch.from_numpy(levels), torch.from_numpy(scales))
         out = torch.empty(len(given), len(panels) * COLUMNS)

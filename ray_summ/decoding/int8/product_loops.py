@@ -27,6 +27,12 @@ TINY = 1e-12
 
 
 @inner
+def share(count: int, part: int, threads: int) -> tuple[int, int]:
+    """One thread's items. It brings its scratch: in a Ray worker, threads that allocate wait for each other."""
+    return np.int64(part) * count // threads, (np.int64(part) + 1) * count // threads
+
+
+@inner
 def even_out(row: np.ndarray, factor: np.ndarray, shift: np.ndarray, out: np.ndarray) -> None:
     """`row * factor + shift`, with each value then mixed with up to fifteen others by a Hadamard matrix.
 
@@ -98,11 +104,12 @@ def pack(weight: np.ndarray, evening: np.ndarray, bias: np.ndarray, panels: np.n
 
 
 @alone_and_threaded
-def round_rows(rows: np.ndarray, evening: np.ndarray, levels: np.ndarray, scales: np.ndarray) -> None:
-    for row in prange(len(rows)):
-        even = np.empty(rows.shape[1], float32)
-        even_out(rows[row], evening[0], evening[1], even)
-        scales[row] = round_row(even, False, levels[row])[0]
+def round_rows(rows: np.ndarray, evening: np.ndarray, levels: np.ndarray, scales: np.ndarray, threads: int) -> None:
+    even = np.empty((threads, rows.shape[1]), float32)
+    for part in prange(threads):
+        for row in range(*share(len(rows), part, threads)):
+            even_out(rows[row], evening[0], evening[1], even[part])
+            scales[row] = round_row(even[part], False, levels[row])[0]
 
 
 @alone_and_threaded
