@@ -27,7 +27,7 @@ TINY = 1e-12
 
 
 @inner
-def share(count: int, part: int, threads: int) -> tuple[int, int]:
+def share(count: int, part: int, threads: int) -> tuple[np.int64, np.int64]:
     """One thread's items. It brings its scratch: in a Ray worker, threads that allocate wait for each other."""
     return np.int64(part) * count // threads, (np.int64(part) + 1) * count // threads
 
