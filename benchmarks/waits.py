@@ -69,7 +69,6 @@ def main() -> None:
     parser.add_argument("articles", help="with reference summaries")
     parser.add_argument("dialogues", help="with reference summaries")
     parser.add_argument("--pointer", help="a trained pointer-generator that takes no query")
-    parser.add_argument("--only", default="", help="the start of the names of some cases")
     options = parser.parse_args()
     load = "from ray_summ import Summarizer; Summarizer.load().summarize('Rain fell. The river rose.')"
     loads = [python_seconds(load) for _ in range(4)]  # the first may have to convert the weights
@@ -79,9 +78,8 @@ def main() -> None:
     ]
     with tempfile.TemporaryDirectory() as scratch:
         for name, commands in cases(options, Path(scratch)):
-            if name.startswith(options.only):
-                rows.append([name, *(f"{run_command(*command)[0]:.2f}" for command in commands), ""][:3])
-                print(*rows[-1], file=sys.stderr)
+            rows.append([name, *(f"{run_command(*command)[0]:.2f}" for command in commands), ""][:3])
+            print(*rows[-1], file=sys.stderr)
     print(aligned(rows))
 
 

@@ -14,7 +14,7 @@ from ray_summ.decoding.products import Linear
 from ray_summ.decoding.step_weights import Block, Mix, Norm, Stack, StepWeights
 from ray_summ.models.scorers import ScoringModel
 from ray_summ.models.subwords import Tokenization
-from ray_summ.models.transformer import Transformer
+from ray_summ.models.transformer import Transformer, positions_of
 
 
 @dataclass(frozen=True)
@@ -51,9 +51,9 @@ def convert(model: Transformer, kernels: Kernels) -> StepWeights:
         return make.block(norm, module.out_proj, module.q_proj, *beside_queries, first_scale=module.scaling)
 
     def stack(module: Any) -> Stack:
-        positions, layers = module.embed_positions, module.layers
+        layers = module.layers
         return Stack(
-            positions=make.own(positions.weight[getattr(positions, "offset", 0) :]),
+            positions=make.own(positions_of(module)),
             norm=make.norm(module.layer_norm if model.is_pegasus else module.layernorm_embedding),
             heads=layers[0].self_attn.num_heads,
             self_attention=[

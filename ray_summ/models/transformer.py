@@ -25,6 +25,11 @@ from ray_summ.models.trainable import Batch, Trainable
 COUNTDOWN_FILE = "countdown.safetensors"
 
 
+def positions_of(stack: Any) -> Tensor:
+    """An encoder's or a decoder's table, from position 0. BART's has unused rows before it."""
+    return stack.embed_positions.weight[getattr(stack.embed_positions, "offset", 0) :]
+
+
 class Transformer(Trainable):
     cpu_tokens = 1280
 
@@ -64,8 +69,7 @@ class Transformer(Trainable):
     @property
     def position_table(self) -> Tensor:
         """The encoder's, (positions, width)."""
-        positions = self.network.get_encoder().embed_positions
-        return positions.weight[getattr(positions, "offset", 0) :]
+        return positions_of(self.network.get_encoder())
 
     def subwords(self) -> Subwords:
         return Subwords(Tokenization.of(self.tokenizer), self.window, marks_turns=self.speakers is not None)
